@@ -1,0 +1,85 @@
+import type { HarnessName, Profile } from "../config/schema.ts";
+import type { AgentEvent, TranscriptEntry } from "../store/events.ts";
+
+/** Whose protocol and credential a harness uses. Cursor's is private, so it goes around the model proxy. */
+export type Vendor = "anthropic" | "openai" | "cursor";
+
+/** The kind of credential that the proxy will add. A CLI must behave as if it held that kind. */
+export type CredentialKind = "api-key" | "bearer" | "oauth" | "chatgpt" | "none";
+
+/** How an agent program gets into an image. */
+export interface AgentInstall {
+  /** The command that must end up on PATH. */
+  binary: string;
+  version: string;
+  /** Runs as root in a Debian build stage that has npm and curl. What it leaves in /out is copied to /usr/local. */
+  script: string;
+}
+
+/** A file in the sandbox home. With `merge`, these keys are merged deeply into the JSON object that is there. */
+export type HomeFile = { path: string } & (
+  | { text: string }
+  | { base64: string; executable?: boolean }
+  | { merge: Record<string, unknown> }
+);
+
+export interface Launch {
+  profile: Profile;
+  /** The working directory. It is the same path on the host and in the sandbox. */
+  worktree: string;
+  /** The sandbox home, which holds the agent's settings and sessions. */
+  home: string;
+  /** The session to resume; null begins a new one. */
+  session: string | null;
+  /** Tells the agent where it is and which tools it has. */
+  instructions: string;
+  /** The loopback endpoint and its placeholder key. For Cursor, `key` is the real one. */
+  model: { url: string; key: string; kind: CredentialKind };
+  /** How to start the MCP server of the `lazy_*` tools. */
+  tools: { command: string; args: string[]; env: Record<string, string>; names: string[] };
+}
+
+export interface Invocation {
+  argv: string[];
+  env: Record<string, string>;
+  /** Written before the program starts. */
+  files: HomeFile[];
+  stdin?: string;
+}
+
+/** Session files that lazy can read back. */
+export interface Transcripts {
+  /** Matches them, relative to the sandbox home. */
+  glob: string;
+  /** The id that resumes the session in this file. */
+  sessionOf(path: string): string;
+  /** The file is the agent's to write: whatever does not fit the format is passed over. */
+  read(content: string): TranscriptEntry[];
+}
+
+/** What a harness with sessions adds. One without gets exactly the turn's message, and cannot pair. */
+export interface Conversation {
+  /** Matches, relative to the sandbox home, a file that exists as long as the session can be resumed. */
+  sessionGlob(session: string): string;
+  /** The terminal session of a pairing or the builder, with no first-run dialog. */
+  interactive(launch: Launch, options: { autonomous: boolean }): Invocation;
+  /** One request without tools, which leaves no session behind. Its output is read by `parse`. */
+  ask?(launch: Launch, prompt: string): Invocation;
+  transcripts?: Transcripts;
+}
+
+/** All that lazy knows about one agent program. */
+export interface Harness {
+  name: HarnessName;
+  vendor(profile: Profile): Vendor | null;
+  install(profile: Profile): AgentInstall | null;
+  /** Folders of the sandbox home that are linked into the container's own home, such as `.claude`. */
+  homeFolders: string[];
+  /** The user's global instructions, skills and commands, read from their real home. Never a credential. */
+  userFiles(userHome: string): Promise<HomeFile[]>;
+  /** A headless turn. */
+  turn(launch: Launch, message: string): Invocation;
+  /** Reads one line of stdout. It keeps no state, so that a restarted daemon can go on in the middle of a turn. */
+  parse(line: string): AgentEvent[];
+  conversation?: Conversation;
+}
