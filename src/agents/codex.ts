@@ -11,6 +11,15 @@ const VERSION = "0.177.4";
 const KEY_VARIABLE = "LAZY_MODEL_KEY";
 const NO_PROMPTS = "--dangerously-bypass-approvals-and-sandbox";
 
+const FEATURES = {
+  plugins: false,
+  apps: false,
+  daemon_auto_start: false,
+  unbounded_connection_retries: false,
+  // With it, every exit waits two seconds for the tool server.
+  mcp_connection_sharing: false,
+};
+
 /** Codex ignores OPENAI_BASE_URL, so the endpoint has to be in its settings. */
 function modelSettings({ profile, model }: Launch): Fields {
   return {
@@ -20,7 +29,7 @@ function modelSettings({ profile, model }: Launch): Fields {
     // With no network, analytics delay each exit by seconds.
     analytics: { enabled: false },
     feedback: { enabled: false },
-    features: { plugins: false, apps: false, daemon_auto_start: false, unbounded_connection_retries: false },
+    features: FEATURES,
     model_providers: {
       lazy: {
         name: "lazy",
@@ -167,6 +176,10 @@ export const codex: Harness = {
     stdin: message,
   }),
   parse,
+  diagnose(stderr) {
+    if (stderr.includes("required MCP servers failed to initialize: lazy")) return "tools";
+    return stderr.includes("no rollout found") ? "session-lost" : undefined;
+  },
   conversation: {
     sessionGlob: (id) => `.codex/sessions/*/*/*/rollout-*-${id}.jsonl`,
     interactive: (launch, { autonomous }) =>
@@ -191,7 +204,7 @@ export const codex: Harness = {
           ...placeAndModel(launch),
           "-",
         ],
-        {},
+        { web_search: "disabled", features: { ...FEATURES, shell_tool: false, view_image: false } },
       ),
       stdin: prompt,
     }),

@@ -1,5 +1,5 @@
 import type { AgentEvent } from "../store/events.ts";
-import { failure, sessionEvent, textEvent, toolCall } from "./events.ts";
+import { failure, sessionEvent, TOOLS_MISSING, textEvent, toolCall } from "./events.ts";
 import type { Harness, Invocation, Launch } from "./harness.ts";
 import { amount, contentText, type Fields, fields, parseFields, string, stringify } from "./json.ts";
 import { installScript, option } from "./launch.ts";
@@ -9,7 +9,7 @@ import { readUserFiles } from "./user-files.ts";
 const WITH_TOOLS = `tools="$(cursor-agent mcp list-tools lazy 2>&1 </dev/null)"
 case "$tools" in
   *lazy_*) exec cursor-agent "$@" ;;
-  *) printf 'the lazy_* tools did not register: %s\\n' "$tools" >&2; exit 1 ;;
+  *) printf '${TOOLS_MISSING}: %s\\n' "$tools" >&2; exit 1 ;;
 esac`;
 
 function session({ profile, worktree, model, tools, session: id }: Launch, flags: string[]): Invocation {
@@ -85,6 +85,10 @@ export const cursor: Harness = {
     stdin: `${launch.instructions}\n\n${message}`,
   }),
   parse,
+  diagnose(stderr) {
+    if (/Authentication required|API key is invalid/.test(stderr)) return "credential";
+    return stderr.includes(TOOLS_MISSING) ? "tools" : undefined;
+  },
   conversation: {
     sessionGlob: (id) => `.cursor/chats/*/${id}/store.db`,
     interactive: (launch, { autonomous }) => session(launch, autonomous ? ["--force"] : []),

@@ -23,8 +23,10 @@ export function toolCall(id: unknown, name: unknown, input: unknown): AgentEvent
   return { type: "tool-call", id: string(id), name: string(name).replace(/^mcp__lazy__/, ""), input: stringify(input) };
 }
 
+export const TOOLS_MISSING = "the lazy_* tools did not register";
+
 export function toolsMissing(reason: string): AgentEvent {
-  return { type: "fatal", trouble: "tools", text: `the lazy_* tools did not register: ${reason}` };
+  return { type: "fatal", trouble: "tools", text: `${TOOLS_MISSING}: ${reason}` };
 }
 
 const TROUBLES: [Trouble, RegExp][] = [

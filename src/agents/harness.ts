@@ -1,5 +1,5 @@
 import type { HarnessName, Profile } from "../config/schema.ts";
-import type { AgentEvent, TranscriptEntry } from "../store/events.ts";
+import type { AgentEvent, TranscriptEntry, Trouble } from "../store/events.ts";
 
 /** Whose protocol and credential a harness uses. Cursor's is private, so it goes around the model proxy. */
 export type Vendor = "anthropic" | "openai" | "cursor";
@@ -81,5 +81,7 @@ export interface Harness {
   turn(launch: Launch, message: string): Invocation;
   /** Reads one line of stdout. It keeps no state, so that a restarted daemon can go on in the middle of a turn. */
   parse(line: string): AgentEvent[];
+  /** Why a turn ended with no verdict, where the program says so only on stderr. */
+  diagnose?(stderr: string): Trouble | undefined;
   conversation?: Conversation;
 }

@@ -1,6 +1,7 @@
 // Runs inside Pi, and offers it lazy's tools. Pi's own MCP support goes on silently when a server fails, whereas an
 // extension that throws stops it. Extensions cannot import an MCP client, hence the few lines of protocol.
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const READ_ONLY = new Set(["read", "grep", "find", "ls"]);
@@ -76,6 +77,11 @@ export default async function (pi) {
       },
     });
   }
+  // `--append-system-prompt` would displace the user's and the repository's APPEND_SYSTEM.md.
+  const instructions = readFileSync(`${process.env.PI_CODING_AGENT_DIR}/lazy-instructions.md`, "utf8");
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    systemPromptOptions.sections.lazy = instructions;
+  });
   if (askFirst) pi.on("tool_call", askPermission);
   pi.on("session_shutdown", client.close);
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Profile } from "../config/schema.ts";
 import type { AgentEvent, TranscriptEntry } from "../store/events.ts";
-import { failure, humanEntry, sessionEvent, textEvent, toolCall, transcriptOf } from "./events.ts";
+import { failure, humanEntry, sessionEvent, TOOLS_MISSING, textEvent, toolCall, transcriptOf } from "./events.ts";
 import type { CredentialKind, Harness, HomeFile, Invocation, Launch } from "./harness.ts";
 import { amount, contentText, type Fields, fields, instant, items, parseFields, parseLines, string } from "./json.ts";
 import { installScript, MODEL_RETRIES, option, TOOL_START_SECONDS } from "./launch.ts";
@@ -67,7 +67,7 @@ function session(launch: Launch, flags: string[], askFirst: boolean): Invocation
       // Trusts the repository's own extensions, skills and MCP servers.
       "--approve",
       ...["--session-dir", `${folder}/sessions`, ...option("--session-id", launch.session)],
-      ...["--append-system-prompt", `${folder}/lazy-instructions.md`, "--extension", `${folder}/lazy-tools.js`],
+      ...["--extension", `${folder}/lazy-tools.js`],
     ],
     [
       { path: `${FOLDER}/lazy-instructions.md`, text: launch.instructions },
@@ -163,6 +163,7 @@ export const pi: Harness = {
     ]),
   turn: (launch, message) => ({ ...session(launch, HEADLESS, false), stdin: message }),
   parse,
+  diagnose: (stderr) => (stderr.includes(TOOLS_MISSING) ? "tools" : undefined),
   conversation: {
     sessionGlob: (id) => `${FOLDER}/sessions/*_${id}.jsonl`,
     interactive: (launch, { autonomous }) => session(launch, [], !autonomous),
