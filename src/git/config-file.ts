@@ -26,7 +26,7 @@ function unquote(raw: string): string {
 
 /** Reads one git config file without running git or following includes; undefined if git would reject it. */
 export function parseConfigFile(content: Uint8Array): ConfigEntry[] | undefined {
-  const text = `${new TextDecoder().decode(content).replaceAll("\r\n", "\n")}\n`;
+  const text = `${new TextDecoder().decode(content).replaceAll("\r\n", "\n")}\n\n`;
   const entries: ConfigEntry[] = [];
   let position = 0;
   let section = "";

@@ -1,53 +1,72 @@
-import { Git } from "../git/git.ts";
-import { readSubmoduleList } from "../git/submodules.ts";
+import type { Git } from "../git/git.ts";
+import { hasCommit, listSubmodules, type Submodule, storeGit } from "../git/submodules.ts";
 import type { TaskTree } from "./tree.ts";
 
+interface Snapshot {
+  commit: string;
+  submodules: Submodule[];
+}
+
 /**
- * What a task's base branch holds, read from the project's objects. The point where the task forked counts too, so that
- * a submodule which the base has since dropped is not taken for the task's making. Each yes is remembered, which
- * keeps git out of the scans of an ordinary project.
+ * What a task's base branch holds, its submodules' files included, read from the project's objects during one scan.
+ * The point where the task forked counts too, so that what the base has since dropped is not taken for the task's.
  */
 export class Base {
-  private readonly held = new Set<string>();
-  private readonly submodules = new Set<string>();
+  private snapshots?: Promise<Snapshot[]>;
 
-  /** Whether `look` says yes for the base's tip or the fork point. */
-  private async ask(tree: TaskTree, look: (git: Git, commit: string) => Promise<boolean>): Promise<boolean> {
-    const git = new Git({ cwd: tree.project.root, gitDir: tree.project.gitDir, env: tree.project.env });
-    if (await look(git, tree.base)) return true;
-    const fork = await git.run(["merge-base", tree.base, `refs/heads/${tree.branch}`], { allow: [1] });
-    return fork !== "" && look(git, fork);
+  /** `facts` keeps each yes from scan to scan, which keeps git out of an ordinary project's scans. */
+  constructor(
+    private readonly tree: TaskTree,
+    private readonly facts: Set<string>,
+  ) {}
+
+  private async readSnapshots(): Promise<Snapshot[]> {
+    const { project, base, branch } = this.tree;
+    const git = storeGit(project, project.gitDir);
+    // Exit code 128: the task's branch was deleted by hand, and has no fork point.
+    const fork = await git.run(["merge-base", base, `refs/heads/${branch}`], { allow: [1, 128] });
+    const commits = fork ? [base, fork] : [base];
+    return Promise.all(commits.map(async (commit) => ({ commit, submodules: await listSubmodules(project, commit) })));
   }
 
-  private async holds(
-    tree: TaskTree,
-    key: string,
-    look: (git: Git, commit: string) => Promise<boolean>,
-  ): Promise<boolean> {
-    if (!this.held.has(key) && (await this.ask(tree, look))) this.held.add(key);
-    return this.held.has(key);
+  private async holds(fact: string, look: (snapshot: Snapshot) => Promise<boolean>): Promise<boolean> {
+    if (this.facts.has(fact)) return true;
+    this.snapshots ??= this.readSnapshots();
+    for (const snapshot of await this.snapshots) if (await look(snapshot)) return this.facts.add(fact).has(fact);
+    return false;
   }
 
-  has(tree: TaskTree, path: string): Promise<boolean> {
-    return this.holds(tree, path, async (git, commit) => (await git.run(["ls-tree", commit, "--", path])) !== "");
+  /** The `ls-tree` line for `path`, from whichever repository holds it. */
+  private async entry(snapshot: Snapshot, path: string): Promise<{ git: Git; line: string } | undefined> {
+    const { project } = this.tree;
+    const inside = snapshot.submodules.findLast((submodule) => path.startsWith(`${submodule.path}/`));
+    const git = storeGit(project, inside?.store ?? project.gitDir);
+    if (inside && !(inside.store && (await hasCommit(git, inside.commit)))) return undefined;
+    const line = await git.run([
+      "ls-tree",
+      (inside ?? snapshot).commit,
+      "--",
+      path.slice(inside ? inside.path.length + 1 : 0),
+    ]);
+    return line ? { git, line } : undefined;
   }
 
-  hasLink(tree: TaskTree, path: string, target: string): Promise<boolean> {
-    return this.holds(tree, `${path}\0${target}`, async (git, commit) => {
-      const blob = /^120000 blob (\w+)/.exec(await git.run(["ls-tree", commit, "--", path]))?.[1];
-      return blob !== undefined && (await git.run(["cat-file", "blob", blob])) === target;
+  has(path: string): Promise<boolean> {
+    return this.holds(`file\0${path}`, async (snapshot) => (await this.entry(snapshot, path)) !== undefined);
+  }
+
+  hasLink(path: string, target: string): Promise<boolean> {
+    return this.holds(`link\0${path}\0${target}`, async (snapshot) => {
+      const entry = await this.entry(snapshot, path);
+      const blob = /^120000 blob (\w+)/.exec(entry?.line ?? "")?.[1];
+      return blob !== undefined && (await entry?.git.run(["cat-file", "blob", blob])) === target;
     });
   }
 
-  /** The path of the base's submodule that is, or holds, `folder`. */
-  async submoduleAround(tree: TaskTree, folder: string): Promise<string | undefined> {
-    const find = (): string | undefined => [...this.submodules].find((path) => `${folder}/`.startsWith(`${path}/`));
-    if (find() === undefined) {
-      await this.ask(tree, async (git, commit) => {
-        for (const { path } of await readSubmoduleList(git, commit)) this.submodules.add(path);
-        return find() !== undefined;
-      });
-    }
-    return find();
+  /** Below a submodule that the user never initialised, any folder may be a submodule of that one. */
+  hasSubmodule(folder: string): Promise<boolean> {
+    return this.holds(`submodule\0${folder}`, async ({ submodules }) =>
+      submodules.some(({ path, store }) => path === folder || (!store && folder.startsWith(`${path}/`))),
+    );
   }
 }

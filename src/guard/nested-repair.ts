@@ -26,7 +26,7 @@ function moveLink(tree: TaskTree, path: string): string {
 async function moveBareParts(tree: TaskTree, base: Base, folder: string): Promise<string[]> {
   const moved: string[] = [];
   for (const name of readdirSync(join(tree.path, folder)).sort()) {
-    if (!BARE_PARTS.test(name) || (await base.has(tree, `${folder}/${name}`))) continue;
+    if (!BARE_PARTS.test(name) || (await base.has(`${folder}/${name}`))) continue;
     moved.push(basename(moveAside(join(tree.path, folder, name))));
   }
   return moved;

@@ -10,7 +10,7 @@ import { isWithin, repositoryFaults, resolvePlain, submoduleGitDirs } from "./su
 import type { TaskTree } from "./tree.ts";
 
 /** For each task: the folders as last read, what a walk of them costs, and what its base branch is known to hold. */
-const memory = new Map<string, { top: Folder; lookups: number; base: Base }>();
+const memory = new Map<string, { top: Folder; lookups: number; facts: Set<string> }>();
 const walks = new KeyedQueue();
 
 export function forgetNested(id: string): void {
@@ -46,11 +46,9 @@ function isInertFile({ raw }: Candidate): boolean {
 /** Whether a `.git` in one of the base's submodules leads to a repository that the submodule guard has checked. */
 async function isSubmodule(tree: TaskTree, base: Base, candidate: Candidate): Promise<boolean> {
   const [folder, dotGit] = [repositoryFolder(candidate), join(tree.path, candidate.path)];
-  const submodule = await base.submoduleAround(tree, folder);
-  if (submodule === undefined) return false;
+  if (!(await base.hasSubmodule(folder))) return false;
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory()) {
-    const isPlain = !existsSync(join(dotGit, "modules")) && repositoryFaults(dotGit, tree.path).length === 0;
-    return submodule === folder && isPlain;
+    return !existsSync(join(dotGit, "modules")) && repositoryFaults(dotGit, tree.path).length === 0;
   }
   const written = /^gitdir: ([^\0\r\n]+)\n?$/.exec(readPointer(dotGit) ?? "")?.[1];
   const target = written && resolvePlain(dirname(dotGit), written);
@@ -62,25 +60,26 @@ async function isOrdinary(tree: TaskTree, base: Base, candidate: Candidate): Pro
   if (isAllowed(tree, candidate)) return true;
   if (candidate.kind === "dot-git") return isInertFile(candidate) || isSubmodule(tree, base, candidate);
   if (candidate.kind === "bare") {
-    return (await base.has(tree, `${candidate.path}/HEAD`)) && base.has(tree, `${candidate.path}/objects`);
+    const has = (name: string): Promise<boolean> => base.has(`${candidate.path}/${name}`);
+    return (await has("HEAD")) && ((await has("objects")) || has("commondir"));
   }
   if (candidate.kind === "unlistable") return false;
   // Package managers link a workspace's root into node_modules.
   if (unlessMissing(() => realpathSync(candidate.raw)) === tree.path) return true;
   const target = unlessMissing(() => readlinkSync(candidate.raw));
-  return target === undefined || base.hasLink(tree, candidate.path, target);
+  return target === undefined || base.hasLink(candidate.path, target);
 }
 
 /** Walks the worktree, and keeps the candidates that are repositories of the task's own making. */
 export function scanTree(tree: TaskTree): Promise<Scan & { base: Base }> {
   return walks.run(tree.id, async () => {
-    const known = memory.get(tree.id) ?? { top: unreadFolder(""), lookups: 0, base: new Base() };
+    const known = memory.get(tree.id) ?? { top: unreadFolder(""), lookups: 0, facts: new Set<string>() };
     memory.set(tree.id, known);
     const scan = await scanFolders(tree.path, known.top);
     known.lookups = scan.lookups;
+    const base = new Base(tree, known.facts);
     const nested = new Set<Candidate>();
-    for (const candidate of scan.candidates)
-      if (!(await isOrdinary(tree, known.base, candidate))) nested.add(candidate);
+    for (const candidate of scan.candidates) if (!(await isOrdinary(tree, base, candidate))) nested.add(candidate);
     const folders = (keep: boolean): string[] =>
       scan.candidates.filter((each) => each.kind !== "link" && nested.has(each) === keep).map(repositoryFolder);
     const ordinary = new Set(folders(false)).difference(new Set(folders(true)));
@@ -88,7 +87,7 @@ export function scanTree(tree: TaskTree): Promise<Scan & { base: Base }> {
     const leadsToOrdinary = ({ kind, raw }: Candidate): boolean =>
       kind === "link" && ordinary.has(relative(tree.path, unlessMissing(() => realpathSync(raw)) ?? "/"));
     const candidates = [...nested].filter((each) => !leadsToOrdinary(each)).sort((a, b) => (a.path < b.path ? -1 : 1));
-    return { ...scan, candidates, base: known.base };
+    return { ...scan, candidates, base };
   });
 }
 

@@ -1,0 +1,43 @@
+import { chmodSync, existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { findProject } from "../../src/config/project.ts";
+import { git, makeRepo, scratchDir, sealedEnv } from "./scratch.ts";
+
+/** A repository with one task's worktree, made with plain git, for testing guards without a daemon. */
+export function taskTree(files?: Record<string, string>, prepare?: (root: string, dir: string) => void) {
+  const dir = scratchDir();
+  const root = makeRepo(join(dir, "project"), files);
+  prepare?.(root, dir);
+  const path = join(dir, "fix");
+  git(root, "worktree", "add", "-q", "-b", "lazy/fix", path);
+  const project = findProject(root, sealedEnv(join(dir, "home")));
+  const adminDir = join(project.gitDir, "worktrees", "fix");
+  const id = crypto.randomUUID();
+  const tree = {
+    project,
+    id,
+    code: "fix",
+    branch: "lazy/fix",
+    path,
+    adminDir,
+    base: "refs/heads/main",
+    allowNested: [],
+  };
+  return { dir, root, tree, marker: markerProgram(dir) };
+}
+
+/** A harmless program that leaves a file behind when it runs. */
+export function markerProgram(dir: string) {
+  const [program, trace] = [join(dir, "marker.sh"), join(dir, "marker-ran")];
+  const script = `#!/bin/sh\n: > '${trace}'\n`;
+  writeFileSync(program, script);
+  chmodSync(program, 0o755);
+  return { program, script, trace, ran: () => existsSync(trace) };
+}
+
+/** Adds a new repository beside the project as its submodule at `path`. */
+export function addSubmodule(root: string, origin: string, path: string, files = { "lib.txt": "one\n" }) {
+  if (!existsSync(origin)) makeRepo(origin, files);
+  git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", origin, path);
+  git(root, "commit", "-qm", `Add ${path}`);
+}
