@@ -136,8 +136,7 @@ function verdict(result: Fields): AgentEvent {
   const text = string(result.result) || items(result.errors).map(string).join("\n");
   if (result.is_error === false) return { type: "verdict", ok: true, ...(text && { text }) };
   if (text.startsWith("No conversation found")) return { type: "verdict", ok: false, text, trouble: "session-lost" };
-  const status = String(amount(result.api_error_status) || "");
-  return failure(text.includes(status) ? text || string(result.subtype) : `${text} (${status})`);
+  return failure(text || string(result.subtype), amount(result.api_error_status));
 }
 
 function parse(line: string): AgentEvent[] {

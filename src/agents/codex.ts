@@ -11,6 +11,10 @@ const VERSION = "0.177.4";
 const KEY_VARIABLE = "LAZY_MODEL_KEY";
 const NO_PROMPTS = "--dangerously-bypass-approvals-and-sandbox";
 
+/** Codex has no way to ask before each command other than a read-only sandbox, which needs a user namespace. */
+const NO_SANDBOX =
+  "Codex's own command sandbox cannot start inside a container. Whenever it is on there, request escalated permissions for every command from the first try.";
+
 const FEATURES = {
   plugins: false,
   apps: false,
@@ -56,7 +60,7 @@ function session(launch: Launch, args: string[]): Invocation {
   // The default models are told only the namespace of MCP tools, and have to look each one up.
   const toolNames = names.map((name) => `mcp__lazy__${name}`).join(", ");
   return invocation(launch, ".codex", args, {
-    developer_instructions: `${launch.instructions}\n\nThe full names of lazy's tools are: ${toolNames}.`,
+    developer_instructions: `${launch.instructions}\n\nThe full names of lazy's tools are: ${toolNames}.\n\n${NO_SANDBOX}`,
     mcp_servers: {
       lazy: {
         command,

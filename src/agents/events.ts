@@ -29,17 +29,24 @@ export function toolsMissing(reason: string): AgentEvent {
   return { type: "fatal", trouble: "tools", text: `${TOOLS_MISSING}: ${reason}` };
 }
 
+/** The first that matches counts. An account without credit answers 429, but waiting does not refill it. */
 const TROUBLES: [Trouble, RegExp][] = [
   ["usage-limit", /usage[ _]limit|hit your \w* ?limit/i],
-  // Waiting does not refill an account, although it answers 429.
-  ["credential", /\b401\b|insufficient_quota|quota exceeded|credit balance|not logged in/i],
-  ["overloaded", /\b(408|429|5\d\d)\b|overloaded|high demand|at capacity|rate.limit/i],
-  ["overloaded", /connection (error|refused|reset|failed)|stream (disconnected|ended)|timed out|socket.*closed/i],
+  ["credential", /insufficient_quota|quota exceeded|credit balance|not logged in/i],
 ];
+const PASSING = /overloaded|high demand|at capacity|rate.limit|connection|stream (disconnected|ended)|timed out/i;
 
-/** Most programs report a model's failure as text alone, with the HTTP status somewhere in it. */
-export function failure(text: string): AgentEvent {
-  const trouble = TROUBLES.find(([, pattern]) => pattern.test(text.slice(0, 2000)))?.[0];
+function troubleOf(text: string, status: number): Trouble | undefined {
+  const named = TROUBLES.find(([, pattern]) => pattern.test(text))?.[0];
+  if (named || status === 401) return named ?? "credential";
+  const isPassing = status ? status === 408 || status === 429 || status >= 500 : PASSING.test(text);
+  return isPassing ? "overloaded" : undefined;
+}
+
+/** Most programs report a model's failure as text alone, with the HTTP status near its start. */
+export function failure(text: string, status?: number): AgentEvent {
+  const start = text.slice(0, 2000);
+  const trouble = troubleOf(start, status || Number(/(?:^|[\s(])([45]\d\d)\b/.exec(start)?.[1]));
   return { type: "verdict", ok: false, text, ...(trouble && { trouble }) };
 }
 

@@ -147,7 +147,7 @@ export const pi: Harness = {
     version,
     script: installScript(
       `npm install --prefix /out/lib/pi --ignore-scripts --no-audit --no-fund --loglevel=error @earendil-works/pi-coding-agent@${version}`,
-      'if [ "$arch" = x64 ]; then build=x64-baseline; else build=aarch64; fi',
+      'if [ "$arch" = x64 ]; then build=x64; else build=aarch64; fi',
       `unpack "@oven/bun-linux-$build@${BUN_VERSION}" /out/lib/pi/bun`,
       `printf '%s\\n' '#!/bin/sh' '${LAUNCHER}' > /out/bin/pi`,
       "chmod 755 /out/bin/pi /out/lib/pi/bun/bin/bun",

@@ -1,13 +1,18 @@
-import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { HomeFile } from "./harness.ts";
 
 /** They are read before every turn. What lies past a limit is left out. */
 export const USER_FILE_LIMITS = { fileBytes: 1 << 20, totalBytes: 16 << 20, entries: 5000, depth: 8 };
 
-/** Dotfiles such as `.env` and `.git`, installed packages, and what is named like a key or a stored login. */
-const LEFT_OUT =
-  /^\.|^(node_modules|__pycache__|venv)$|\.(env|pem|key|p12|pfx)$|^id_(rsa|ecdsa|ed25519)|(^|[._-])(auth|credentials?|secrets?|tokens?|service.account)([._-].*)?\.(json|ya?ml|toml|txt)$|^(credentials|secrets?|token)$/i;
+/** What is named like a key or a stored login. A link is judged by its target's name too. */
+const SECRET_NAMES = [
+  /\.(env|pem|key|p12|pfx)$|^\.(env\..*|netrc|npmrc|claude\.json)$|^id_(rsa|ecdsa|ed25519)/i,
+  /(^|[._-])(auth|credentials?|secrets?|tokens?|service.account)(([._-].*)?\.(json|ya?ml|toml|txt))?$/i,
+];
+
+/** Dotfiles such as `.git`, and installed packages. */
+const CLUTTER = /^\.|^(node_modules|__pycache__|venv)$/;
 
 /** A dangling link or an unreadable file is no reason to fail a turn. */
 function ifReadable<T>(read: () => T): T | undefined {
@@ -29,6 +34,8 @@ export function readUserFiles(userHome: string, paths: string[]): HomeFile[] {
     const source = join(userHome, path);
     const stats = ifReadable(() => statSync(source, { throwIfNoEntry: false }));
     if (stats?.isFile() && stats.size <= Math.min(USER_FILE_LIMITS.fileBytes, bytesLeft)) {
+      const names = [basename(source), basename(realpathSync(source))];
+      if (names.some((name) => SECRET_NAMES.some((pattern) => pattern.test(name)))) return;
       const base64 = ifReadable(() => readFileSync(source, "base64"));
       if (base64 === undefined) return;
       bytesLeft -= stats.size;
@@ -36,7 +43,7 @@ export function readUserFiles(userHome: string, paths: string[]): HomeFile[] {
     } else if (stats?.isDirectory() && parents.length < USER_FILE_LIMITS.depth) {
       if (parents.some((parent) => parent.ino === stats.ino && parent.dev === stats.dev)) return;
       for (const name of ifReadable(() => readdirSync(source).sort()) ?? []) {
-        if (!LEFT_OUT.test(name)) visit(`${path}/${name}`, [...parents, stats]);
+        if (!CLUTTER.test(name)) visit(`${path}/${name}`, [...parents, stats]);
       }
     }
   }
