@@ -1,7 +1,7 @@
 // recorded/ holds the output and session files of the pinned programs against the scripted model, less the longest lines.
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { failure } from "../../src/agents/events.ts";
 import { harnessOf } from "../../src/agents/registry.ts";
 
