@@ -1,3 +1,5 @@
+import { text } from "node:stream/consumers";
+import { withDeadline } from "../common/async.ts";
 import { errorData, failed } from "../common/errors.ts";
 import type { ContainerBody } from "./container-body.ts";
 import { type Engine, tolerate } from "./engine.ts";
@@ -74,11 +76,6 @@ export async function removeContainer(engine: Engine, id: string): Promise<void>
   }
 }
 
-/** Waits until it has stopped, and returns its exit code. */
-export async function waitContainer(engine: Engine, id: string): Promise<number> {
-  return (await engine.request<{ StatusCode: number }>("POST", `/containers/${id}/wait`)).StatusCode;
-}
-
 export async function inspectContainer(engine: Engine, id: string): Promise<ContainerState | undefined> {
   interface Inspected {
     Id: string;
@@ -124,4 +121,24 @@ export async function execContainer(engine: Engine, id: string, argv: string[], 
   const body = { Cmd: argv, User: user, AttachStdin: true, AttachStdout: true, AttachStderr: true };
   const exec = await engine.request<{ Id: string }>("POST", `/containers/${id}/exec`, { body });
   return processStreams(await engine.hijack(`/exec/${exec.Id}/start`, { body: { Detach: false, Tty: false } }));
+}
+
+const RUN_ONCE_LIMIT_MS = 120_000;
+
+/** Runs a short command in a container of its own, which has no network and is removed afterwards. */
+export async function runOnce(
+  engine: Engine,
+  body: ContainerBody,
+  platform?: string,
+): Promise<{ stdout: string; stderr: string }> {
+  const HostConfig = { ...body.HostConfig, NetworkMode: "none", AutoRemove: true };
+  const id = await createContainer(engine, `lazy-probe-${crypto.randomUUID()}`, { ...body, HostConfig }, platform);
+  try {
+    const { stream, stderr } = await attachContainer(engine, id);
+    await startContainer(engine, id);
+    const stdout = await withDeadline(text(stream), RUN_ONCE_LIMIT_MS, () => failed("a test container did not finish"));
+    return { stdout, stderr: stderr() };
+  } finally {
+    await removeContainer(engine, id);
+  }
 }

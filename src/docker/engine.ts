@@ -42,6 +42,8 @@ export interface Engine {
   arch: "x64" | "arm64";
   rootless: boolean;
   desktop: boolean;
+  /** The registry of images whose name gives none, as Docker's credentials name it. */
+  defaultRegistry: string;
   /** The answer's JSON, within a time limit. */
   request<T = void>(method: Method, path: string, call?: Call): Promise<T>;
   /** The answer as it arrives, for as long as it takes. */
@@ -141,6 +143,7 @@ interface Info {
   OSType: string;
   Architecture: string;
   OperatingSystem: string;
+  IndexServerAddress: string;
   SecurityOptions?: string[] | null;
 }
 
@@ -169,6 +172,7 @@ async function connect(endpoint: Endpoint, signal?: AbortSignal): Promise<Engine
     arch,
     rootless: info.SecurityOptions?.some((option) => option.includes("name=rootless")) ?? false,
     desktop: info.OperatingSystem.includes("Docker Desktop"),
+    defaultRegistry: info.IndexServerAddress,
     ...openTransport(modem, endpoint, `/v${apiVersion}`, REQUEST_LIMIT_MS),
   };
 }
