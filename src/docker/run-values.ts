@@ -128,7 +128,7 @@ export function device(text: string): object {
 }
 
 export function gpus(text: string): object {
-  const request = { Driver: "", Count: 0, DeviceIDs: [] as string[], Capabilities: [["gpu"]] };
+  const request = { Driver: "", Count: 0, DeviceIDs: null as string[] | null, Capabilities: [["gpu"]] };
   for (const [key, value] of fields(text)) {
     const amount = key === "count" ? value : value === undefined ? key : undefined;
     if (amount !== undefined) request.Count = amount === "all" ? -1 : integer(amount);
@@ -137,6 +137,6 @@ export function gpus(text: string): object {
     else if (key === "capabilities") request.Capabilities = [[...(value?.split(",") ?? []), "gpu"]];
     else expected("all, a number, or count, device, driver and capabilities");
   }
-  if (request.Count === 0 && request.DeviceIDs.length === 0) request.Count = 1;
+  if (request.Count === 0 && !request.DeviceIDs) request.Count = 1;
   return request;
 }
