@@ -1,0 +1,3 @@
+declare module "@iarna/toml/parse-string.js" {
+  export default function parse(text: string): Record<string, unknown>;
+}
