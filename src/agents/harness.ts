@@ -1,4 +1,5 @@
 import type { HarnessName, Profile } from "../config/schema.ts";
+import type { HomeFile } from "../link/protocol.ts";
 import type { AgentEvent, TranscriptEntry, Trouble } from "../store/events.ts";
 
 /** Whose protocol and credential a harness uses. Cursor's is private, so it goes around the model proxy. */
@@ -16,12 +17,7 @@ export interface AgentInstall {
   script: string;
 }
 
-/** A file in the sandbox home. With `merge`, these keys are merged deeply into the JSON object that is there. */
-export type HomeFile = { path: string } & (
-  | { text: string }
-  | { base64: string; executable?: boolean }
-  | { merge: Record<string, unknown> }
-);
+export type { HomeFile };
 
 export interface Launch {
   profile: Profile;

@@ -8,6 +8,7 @@ export const plainName = z.string().regex(/^\w[\w.:/@+[\]-]{0,199}$/, "must be a
 
 const command = z.string().min(1);
 const patterns = z.array(z.string().min(1));
+const host = z.string().regex(/^(\*\.)?([\p{L}\p{N}_.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/iu, "must be a host, *.suffix or host:port, with no scheme or path");
 const whole = z.number().int().nonnegative();
 const minutes = z.number().positive().max(10_000);
 
@@ -62,7 +63,7 @@ export const settingsSchema = z.strictObject({
       run_args: z.array(z.string()).default([]).describe("Flags of `docker run` for task containers."),
       build_network: plainName.optional().describe("The network of image builds. Default: the engine's."),
       network: z.enum(["open", "allowlist", "none"]).default("open").describe("What a container can reach."),
-      allow_hosts: patterns.default([]).describe("With `allowlist`: host names, `*.suffix` or `host:port`."),
+      allow_hosts: z.array(host).default([]).describe("With `allowlist`: host names, `*.suffix` or `host:port`."),
     })
     .prefault({}),
   checks: z

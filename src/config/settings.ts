@@ -6,7 +6,7 @@ import { type Layer, readLayer } from "./read.ts";
 import { HARNESS_NAMES, type Profile, type Settings, settingsSchema } from "./schema.ts";
 import { needingTrust, trustedLines } from "./trust.ts";
 
-/** Lists that a project adds to, so that it cannot drop the user's own limits and protections. */
+/** Lists that a project adds to. The user's entries come last, so that it cannot undo their limits and protections. */
 const JOINED_LISTS = new Set(["run_args", "protected"]);
 
 function overlay(user: Layer, project: Layer): Layer {
@@ -16,7 +16,7 @@ function overlay(user: Layer, project: Layer): Layer {
     const into = merged[section];
     for (const [key, value] of Object.entries(table)) {
       const joined = JOINED_LISTS.has(key) && Array.isArray(into[key]);
-      into[key] = joined ? [...(into[key] as string[]), ...(value as string[])] : value;
+      into[key] = joined ? [...(value as string[]), ...(into[key] as string[])] : value;
     }
   }
   return merged;

@@ -34,7 +34,7 @@ export interface Output {
   text: string;
 }
 
-/** A file of the sandbox home, by its path there. */
+/** A file of the sandbox home, by its path there. `merge` is merged deeply into the JSON object in the file. */
 export type HomeFile = { path: string } & (
   | { text: string }
   | { base64: string; executable?: boolean }
@@ -105,8 +105,13 @@ export type AgentApi = {
     isBusy: Call<null, boolean>;
     endProcesses: Call<null>;
     shutdown: Call<null>;
-    /** With `commit`, first commits whatever is uncommitted, under that message. */
-    gitState: Call<{ target: string; commit?: string }, GitState>;
+    /** Throws `mount-lost` if a pointer file has become writable. */
+    checkMounts: Call<null>;
+    /**
+     * With `commit`, first commits whatever is uncommitted, under that message. `repair` allows pointing HEAD back, and
+     * `reclaim` hands what was made with sudo back to the user.
+     */
+    gitState: Call<{ target: string; commit?: string; repair: boolean; reclaim: boolean }, GitState>;
     /** Moves the branch and the index to a commit whose files are in the worktree already, and updates the target's ref. */
     gitFollow: Call<{ from: ObjectId | null; to: ObjectId; target: { name: string; tip: ObjectId } | null }>;
     /** Begins a merge that will conflict. */

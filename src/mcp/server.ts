@@ -1,0 +1,23 @@
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { VERSION } from "../common/version.ts";
+import type { ToolInfo, ToolReply } from "../link/protocol.ts";
+
+export interface ToolSource {
+  list(): Promise<ToolInfo[]>;
+  call(name: string, input: unknown, signal: AbortSignal): Promise<ToolReply>;
+}
+
+/** Serves tools over stdio until the client goes. They are listed first, so that a server with none never starts. */
+export async function serveTools(source: ToolSource): Promise<void> {
+  const tools = await source.list();
+  const server = new Server({ name: "lazy", version: VERSION }, { capabilities: { tools: {} } });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    const { text, isError } = await source.call(params.name, params.arguments ?? {}, signal);
+    return { content: [{ type: "text", text }], isError };
+  });
+  await server.connect(new StdioServerTransport());
+  await new Promise((resolve) => process.stdin.on("end", resolve));
+}
