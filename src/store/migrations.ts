@@ -7,7 +7,7 @@ CREATE TABLE tasks (
   status TEXT NOT NULL, reason TEXT, progress TEXT,
   agent TEXT NOT NULL, model TEXT, effort TEXT, session TEXT, sessionUsage TEXT,
   branch TEXT NOT NULL, target TEXT NOT NULL, parent TEXT, after TEXT, attemptOf TEXT,
-  start TEXT, head TEXT, fork TEXT, merging TEXT, reviewed TEXT, landed TEXT, unrecorded INTEGER NOT NULL DEFAULT 0,
+  start TEXT, head TEXT, fork TEXT, merging TEXT, reviewed TEXT, landed TEXT, saved TEXT, unrecorded INTEGER NOT NULL DEFAULT 0,
   stray TEXT, standing TEXT, worktree TEXT, runner TEXT, container TEXT, fingerprint TEXT, prepared TEXT,
   intent TEXT, queuedAt INTEGER, retryAt INTEGER,
   retries INTEGER NOT NULL DEFAULT 0, unattended INTEGER NOT NULL DEFAULT 0, resolves INTEGER NOT NULL DEFAULT 0,

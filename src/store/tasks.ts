@@ -10,11 +10,14 @@ import type { CheckResult } from "./turns.ts";
 
 /** A step that was begun. It is stored first, so that a daemon can finish it after a crash. */
 export type Intent =
+  /** Moves the target, and completes the task. */
   | { type: "land"; from: ObjectId; to: ObjectId }
+  /** Moves the task's own branch, and its files with it. */
   | { type: "advance"; from: ObjectId; to: ObjectId }
-  | { type: "end"; status: "complete" | "abandoned"; note: string }
-  | { type: "restart" }
-  | { type: "clean" };
+  /** Saves the task's work and takes its worktree away; with `restart`, so as to begin again. */
+  | { type: "take-down"; restart?: true }
+  /** Deletes the container, and what was taken away. */
+  | { type: "clean"; restart?: true };
 
 /** A task's work, measured against its target. */
 export interface Standing {
@@ -64,6 +67,8 @@ export interface Task {
   /** What a person had before them at their last feedback. */
   reviewed: ObjectId | null;
   landed: ObjectId | null;
+  /** A finished task's last state, uncommitted edits included. */
+  saved: ObjectId | null;
   /** 1 while the sandbox may hold commits that the host lacks. */
   unrecorded: number;
   /** Set while the sandbox's HEAD is off the branch. */

@@ -1,0 +1,150 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { errorCode } from "../common/errors.ts";
+import { sha256 } from "../common/text.ts";
+import { type Project, SANDBOX_HOME } from "../config/project.ts";
+import type { Settings } from "../config/schema.ts";
+import {
+  attachContainer,
+  type ContainerBody,
+  createContainer,
+  execContainer,
+  inspectContainer,
+  removeContainer,
+  startContainer,
+} from "../docker/containers.ts";
+import { connectEngine, type Engine, tolerate } from "../docker/engine.ts";
+import { openNetwork } from "../docker/network.ts";
+import { applyRunArgs, parseRunArgs, platformOf } from "../docker/run-args.ts";
+import type { Git } from "../git/git.ts";
+import { ensureImage } from "../image/ensure.ts";
+import type { SandboxSetup } from "../link/protocol.ts";
+import type { Task } from "../store/tasks.ts";
+import { ensureAgentBinary } from "./agent-binary.ts";
+import { placesOf } from "./places.ts";
+import { bind, ensurePrivateGit, gitMounts } from "./private-git.ts";
+import type { PlanRequest, Runner, SandboxPlan, Started, Transport } from "./runner.ts";
+
+const AGENT_PATH = "/usr/local/bin/lazy-agent";
+const LINK_SOCKET = "/dev/shm/lazy-agent.sock";
+
+/** Threads count too. It is far above a browser and a parallel build, and far below what a fork bomb needs. */
+const PROCESS_LIMIT = 4096;
+
+/** One container for each task. */
+export class DockerRunner implements Runner {
+  private connection: Promise<Engine> | undefined;
+
+  constructor(
+    private readonly project: Project,
+    private readonly git: Git,
+  ) {}
+
+  engine(): Promise<Engine> {
+    this.connection ??= connectEngine(this.project.env).catch((error: unknown) => {
+      this.connection = undefined;
+      throw error;
+    });
+    return this.connection;
+  }
+
+  async check(): Promise<void> {
+    await this.engine();
+  }
+
+  async plan({ task, settings, install, progress }: PlanRequest): Promise<SandboxPlan> {
+    const { project } = this;
+    const engine = await this.engine();
+    const runArgs = parseRunArgs(settings.docker.run_args);
+    const arch = platformOf(runArgs)?.split("/")[1]?.replace("amd64", "x64") ?? engine.arch;
+    const [image, agent, network] = await Promise.all([
+      ensureImage({ engine, project, settings, install, progress }),
+      ensureAgentBinary(project.home, `linux-${arch}`),
+      settings.docker.network === "open" ? openNetwork(engine) : "none",
+    ]);
+    const body = this.describe(engine, task, image.id, agent, network);
+    const { platform } = applyRunArgs(body, runArgs, project);
+    leaveOutNetworking(body, settings);
+    const { container, worktree } = placesOf(project, task);
+    const start = async (current: Task, checkout: Promise<void>): Promise<Started> => {
+      const addIndex = await ensurePrivateGit(project, this.git, current);
+      if (task.kind === "builder") mkdirSync(join(worktree, SANDBOX_HOME), { recursive: true });
+      const boot = async (): Promise<Started> => {
+        // A conflict is this task's own container, which was stopped.
+        const created = await tolerate(createContainer(engine, container, body, platform), "conflict");
+        const transport = await attachContainer(engine, container);
+        await startContainer(engine, container).catch((error: unknown) => {
+          transport.stream.destroy();
+          throw error;
+        });
+        return { transport, isNew: created !== undefined };
+      };
+      const booting = boot();
+      await Promise.allSettled([booting, checkout]);
+      await checkout.then(addIndex);
+      return booting;
+    };
+    return { fingerprint: sha256(JSON.stringify(body)), container, start };
+  }
+
+  async reconnect(task: Task): Promise<Transport | undefined> {
+    const engine = await this.engine();
+    const { container } = placesOf(this.project, task);
+    if (!(await inspectContainer(engine, container))?.running) return undefined;
+    try {
+      return await execContainer(engine, container, [AGENT_PATH, "bridge", LINK_SOCKET], "0");
+    } catch (error) {
+      if (errorCode(error) === "no-engine") throw error;
+      return undefined;
+    }
+  }
+
+  async remove(task: Task): Promise<void> {
+    await removeContainer(await this.engine(), placesOf(this.project, task).container);
+  }
+
+  private describe(engine: Engine, task: Task, image: string, agent: string, network?: string): ContainerBody {
+    const places = placesOf(this.project, task);
+    const { worktree, adminDir } = places;
+    // A rootless engine maps the user to the container's root.
+    const ids = engine.rootless ? { uid: 0, gid: 0 } : { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+    const setup: SandboxSetup = { worktree, adminDir, branch: task.branch, socket: LINK_SOCKET, container: ids };
+    // The builder only reads the project. Its home lies beneath a folder that it cannot write, so it may be a mount.
+    const home = join(worktree, SANDBOX_HOME);
+    const readOnly = task.kind === "builder";
+    return {
+      Image: image,
+      Entrypoint: [AGENT_PATH],
+      Cmd: ["serve", JSON.stringify(setup)],
+      User: "0",
+      WorkingDir: "/",
+      // Docker Desktop shows mounted files under another owner.
+      Env: ["GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=*"],
+      Labels: { "lazy.project": this.project.id, "lazy.task": task.id },
+      // The first link is the main process's own stdin and stdout, which saves an exec.
+      OpenStdin: true,
+      StdinOnce: true,
+      Healthcheck: { Test: ["NONE"] },
+      HostConfig: {
+        Init: true,
+        PidsLimit: PROCESS_LIMIT,
+        NetworkMode: network,
+        // The link carries prompts and secrets, and must never reach a log.
+        LogConfig: { Type: "none" },
+        Mounts: [
+          bind(worktree, worktree, readOnly),
+          ...(readOnly ? [bind(home, home, false)] : []),
+          bind(agent, AGENT_PATH, true),
+          ...gitMounts(this.project, places),
+        ],
+      },
+    };
+  }
+}
+
+/** A container with no network starts much faster when the engine sets none up, which only host names need. */
+function leaveOutNetworking(body: ContainerBody, settings: Settings): void {
+  if (settings.docker.network === "open") return;
+  body.HostConfig.NetworkMode = "none";
+  if (!body.HostConfig.ExtraHosts) body.NetworkDisabled = true;
+}

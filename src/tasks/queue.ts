@@ -1,0 +1,43 @@
+import { refused } from "../common/errors.ts";
+import { isActive, isFinished } from "../store/status.ts";
+import type { Task } from "../store/tasks.ts";
+import type { Core } from "./core.ts";
+import { stopTurn } from "./turn.ts";
+
+export function assertOpen({ code, status }: Task): void {
+  if (!isFinished(status)) return;
+  const hint = status === "abandoned" ? `Run \`lazy reopen ${code}\` first.` : "Start a new task with `lazy run`.";
+  throw refused(`${code} is ${status}`, { hint });
+}
+
+export function assertNotPairing({ code, status }: Task): void {
+  if (status !== "pairing") return;
+  throw refused(`somebody is pairing on ${code}`, { hint: `End that session, or run \`lazy pair ${code} --unlock\`.` });
+}
+
+/** Refuses unless the task has started, and nobody is at work in it. */
+export function assertResting(task: Task): void {
+  const { code, status } = task;
+  assertOpen(task);
+  assertNotPairing(task);
+  if (isActive(status)) throw refused(`${code} is ${status}`, { hint: `Run \`lazy wait ${code}\` or \`lazy stop ${code}\` first.` });
+  if (!task.head) throw refused(`${code} has not started`, { hint: `Run \`lazy start ${code}\`.` });
+}
+
+/** Asks for a turn. The caller holds the task, and the scheduler starts it afterwards. */
+export function enqueue(core: Core, task: Task): void {
+  const { tasks } = core.store;
+  // Asking again for a task whose prerequisite was abandoned is the decision to go on without it.
+  const isWaived = task.status === "interrupted" && task.after && tasks.get(task.after).status === "abandoned";
+  const fields = { queuedAt: Date.now(), reason: null, retryAt: null, retries: 0, after: isWaived ? null : undefined };
+  tasks.update(task.id, { status: "queued", ...fields });
+}
+
+/** Ends the task's turn, takes it out of the queue, and cancels a retry. The caller holds the task. */
+export async function halt(core: Core, id: string, why: string): Promise<Task> {
+  await stopTurn(core, id, why);
+  const task = core.store.tasks.get(id);
+  if (task.status !== "queued" && task.retryAt === null) return task;
+  const status = task.status === "queued" && !task.head ? "backlog" : "interrupted";
+  return core.store.tasks.update(id, { status, reason: status === "backlog" ? null : why, retryAt: null });
+}

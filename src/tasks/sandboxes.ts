@@ -1,0 +1,121 @@
+import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { harnessOf } from "../agents/registry.ts";
+import { abortable } from "../common/async.ts";
+import { errorCode, refused } from "../common/errors.ts";
+import { loadSettings, resolveProfile } from "../config/settings.ts";
+import { placesOf } from "../runner/places.ts";
+import type { Transport } from "../runner/runner.ts";
+import { Sandbox } from "../runner/sandbox.ts";
+import { isFinished } from "../store/status.ts";
+import type { Task } from "../store/tasks.ts";
+import type { Core } from "./core.ts";
+import { hasWorktree } from "./tree.ts";
+import { ensureWorktree } from "./worktree.ts";
+
+export interface SandboxNeeds {
+  /** Replaces a sandbox whose image or settings are out of date. Only for the start of a turn or a pairing. */
+  refresh?: boolean;
+  progress?: (line: string) => void;
+  signal?: AbortSignal;
+}
+
+async function adopt(core: Core, id: string, transport: Transport): Promise<Sandbox> {
+  const sandbox = await Sandbox.connect(transport, core.serviceFor(id));
+  core.sandboxes.set(id, sandbox);
+  sandbox.link.closed.then(() => core.sandboxes.get(id) === sandbox && core.sandboxes.delete(id));
+  return sandbox;
+}
+
+/** The caller holds the sandbox's lock. */
+async function running(core: Core, task: Task): Promise<Sandbox | undefined> {
+  const linked = core.sandboxes.get(task.id);
+  if (linked?.link.isOpen) return linked;
+  const transport = task.runner && (await core.runners[task.runner].reconnect(task));
+  if (!transport) return undefined;
+  try {
+    return await adopt(core, task.id, transport);
+  } catch (error) {
+    if (errorCode(error) !== "no-agent") throw error;
+    // A link that broke because the engine went away says nothing about the container.
+    (await core.runners[task.runner ?? "docker"].reconnect(task))?.stream.destroy();
+    await discard(core, task);
+    return undefined;
+  }
+}
+
+/** The caller holds the sandbox's lock. */
+async function discard(core: Core, task: Task): Promise<void> {
+  core.sandboxes.get(task.id)?.link.close();
+  core.sandboxes.delete(task.id);
+  if (task.runner) await core.runners[task.runner].remove(task);
+  core.store.tasks.update(task.id, { runner: null, container: null, fingerprint: null, prepared: null });
+}
+
+/** The task's sandbox if it is running. It starts nothing. */
+export function findSandbox(core: Core, id: string): Promise<Sandbox | undefined> {
+  return core.locks.sandbox.run(id, () => running(core, core.store.tasks.get(id)));
+}
+
+/** Ends the sandbox for good. The worktree and the private git directory stay. */
+export function removeSandbox(core: Core, id: string): Promise<void> {
+  return core.locks.sandbox.run(id, () => discard(core, core.store.tasks.get(id)));
+}
+
+/** Keeps a private git directory that can no longer be read, or reached, in the task's archive. Returns where. */
+export function archivePrivateGit(core: Core, task: Task): string | undefined {
+  const { privateDir, archive } = placesOf(core.project, task);
+  if (!existsSync(privateDir)) return undefined;
+  const kept = join(archive, `git-${Date.now()}`);
+  mkdirSync(archive, { recursive: true });
+  renameSync(privateDir, kept);
+  return kept;
+}
+
+async function mountsHold(sandbox: Sandbox): Promise<boolean> {
+  try {
+    await sandbox.call("checkMounts", null);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "mount-lost" || errorCode(error) === "link-lost") return false;
+    throw error;
+  }
+}
+
+/** The task's sandbox, with its worktree: the running one, a stopped one woken, or a new one. */
+export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds = {}): Promise<Sandbox> {
+  const { project, store } = core;
+  const { refresh = false, progress = () => {}, signal } = needs;
+  if (!refresh && hasWorktree(project, store.tasks.get(id))) {
+    const sandbox = await findSandbox(core, id);
+    if (sandbox) return sandbox;
+  }
+  const settings = loadSettings(project);
+  const profile = resolveProfile(settings, store.tasks.get(id));
+  const request = { task: store.tasks.get(id), settings, install: harnessOf(profile).install(profile), progress };
+  const plan = await abortable(core.runners[settings.runner.type].plan(request), signal);
+  return core.locks.sandbox.run(id, async () => {
+    const task = store.tasks.get(id);
+    if (isFinished(task.status) && task.intent?.type !== "take-down") throw refused(`${task.code} is ${task.status}`);
+    const found = await running(core, task);
+    const isCurrent = task.fingerprint === plan.fingerprint || (found && (!refresh || found.sessions > 0));
+    const isSound = hasWorktree(project, task) && (!found || (await mountsHold(found)));
+    if (found && isCurrent && isSound) return found;
+    if (task.runner && !(isCurrent && isSound)) {
+      await discard(core, task);
+      store.turns.addNotice(id, "The sandbox was replaced. What was installed or running outside the worktree is gone.");
+    }
+    const { checkout } = await ensureWorktree(core, id);
+    const { fingerprint, container } = plan;
+    const stored = store.tasks.update(id, { runner: settings.runner.type, container, fingerprint });
+    try {
+      const { transport, isNew } = await plan.start(stored, checkout);
+      if (isNew && stored.prepared) store.tasks.update(id, { prepared: null });
+      return await adopt(core, id, transport);
+    } catch (error) {
+      await checkout.catch(() => {});
+      await discard(core, stored).catch(() => {});
+      throw error;
+    }
+  });
+}

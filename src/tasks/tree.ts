@@ -1,0 +1,18 @@
+import type { Project } from "../config/project.ts";
+import { branchRef } from "../git/refs.ts";
+import { lostFolders } from "../guard/pointers.ts";
+import type { TaskTree } from "../guard/tree.ts";
+import { placesOf } from "../runner/places.ts";
+import type { Task } from "../store/tasks.ts";
+
+/** A task as the guards see it. `allowNested` matters only to those that look for nested repositories. */
+export function treeOf(project: Project, task: Task, allowNested: string[] = []): TaskTree {
+  const { worktree, adminDir } = placesOf(project, task);
+  const { id, code, branch } = task;
+  return { project, id, code, branch, path: worktree, adminDir, base: branchRef(task.target), allowNested };
+}
+
+/** False before the first start, and if somebody removed it by hand. */
+export function hasWorktree(project: Project, task: Task): boolean {
+  return task.worktree !== null && lostFolders(treeOf(project, task)).length === 0;
+}

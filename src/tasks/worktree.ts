@@ -1,0 +1,84 @@
+import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { refused } from "../common/errors.ts";
+import { readText } from "../common/files.ts";
+import { PROJECT_MARKER, type Project, SANDBOX_HOME } from "../config/project.ts";
+import type { ObjectId } from "../git/git.ts";
+import { branchRef, resolveAll } from "../git/refs.ts";
+import { copyIncluded } from "../git/worktree-include.ts";
+import { QUARANTINE_EXCLUDES } from "../guard/guards.ts";
+import { openWorktree } from "../guard/handle.ts";
+import { pointerContents } from "../guard/pointers.ts";
+import type { Task } from "../store/tasks.ts";
+import type { Core } from "./core.ts";
+import { hasWorktree, treeOf } from "./tree.ts";
+
+/** Has git ignore lazy's own folders, without touching the user's `.gitignore`. */
+function ignore(project: Project, patterns: string[]): void {
+  const file = join(project.gitDir, "info", "exclude");
+  const lines = readText(file)?.split(/\r?\n/) ?? [];
+  const missing = patterns.filter((pattern) => !lines.includes(pattern));
+  if (missing.length === 0) return;
+  mkdirSync(join(project.gitDir, "info"), { recursive: true });
+  appendFileSync(file, `\n# lazy\n${missing.join("\n")}\n`);
+}
+
+export function targetGone(task: Task): Error {
+  return refused(`${task.target}, the target of ${task.code}, does not exist`, {
+    hint: `Bring it back with \`git branch ${task.target} <commit>\`, or run \`lazy close ${task.code}\`.`,
+  });
+}
+
+/** The tip of the task's branch, which is made from its target at first, and from what was recorded if it is lost. */
+export async function ensureBranch(core: Core, id: string): Promise<ObjectId> {
+  const { store, git } = core;
+  const task = store.tasks.get(id);
+  if (!task.head && task.parent) await ensureBranch(core, task.parent);
+  const [existing, target] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
+  if (existing && task.head) return existing;
+  const tip = task.head ?? task.start ?? target;
+  if (!tip) throw targetGone(task);
+  if (!task.head) store.tasks.update(id, { start: tip });
+  if (existing !== tip) await git.run(["update-ref", "-m", "lazy: start", branchRef(task.branch), tip, ""]);
+  store.tasks.update(id, { head: tip });
+  return tip;
+}
+
+/**
+ * Gives the task a worktree unless it has one. It returns as soon as there is a folder to mount; the files are there
+ * once `checkout` resolves. It writes git's own files itself, which needs none of the repository's locks.
+ */
+export async function ensureWorktree(core: Core, id: string): Promise<{ checkout: Promise<void> }> {
+  const { project, store } = core;
+  const task = store.tasks.get(id);
+  if (hasWorktree(project, task)) return { checkout: Promise.resolve() };
+  const tip = await core.locks.branch.run(id, () => ensureBranch(core, id));
+  const tree = treeOf(project, task);
+  if (existsSync(tree.path)) {
+    const aside = `${tree.path}.found-${Date.now()}`;
+    renameSync(tree.path, aside);
+    if (task.worktree) store.turns.addNotice(id, `The worktree had lost its git directory. Its files are now in ${aside}.`);
+  }
+  if (task.worktree) store.turns.addNotice(id, "The worktree was gone, so lazy made it again from the task's branch.");
+  store.tasks.update(id, { worktree: null, prepared: null });
+  rmSync(tree.adminDir, { recursive: true, force: true });
+  for (const dir of [tree.path, tree.adminDir]) mkdirSync(dir, { recursive: true });
+  const { dotGit, commondir, gitdir } = pointerContents(tree);
+  // The lock keeps `git worktree prune` away, also while the home's disk is not mounted.
+  const files = { locked: "a task of lazy's\n", gitdir, commondir, HEAD: `ref: ${branchRef(task.branch)}\n` };
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(tree.adminDir, name), content);
+  writeFileSync(join(tree.path, ".git"), dotGit);
+  writeFileSync(join(project.worktreesDir, PROJECT_MARKER), project.root);
+  ignore(project, ["/.lazy/", `/${SANDBOX_HOME}/`, ...QUARANTINE_EXCLUDES]);
+  const fill = async (): Promise<void> => {
+    const git = await openWorktree(tree);
+    const env = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: "0" };
+    await git.run(["read-tree", "--reset", "-u", tip], { env });
+    await copyIncluded(project, tree.path);
+    store.tasks.update(id, { worktree: tree.path });
+  };
+  const checkout = fill();
+  // Whoever awaits it gets the error; until then it must not count as unhandled.
+  checkout.catch(() => {});
+  return { checkout };
+}
