@@ -53,7 +53,7 @@ export class Wire<Incoming, Outgoing> {
   private async *read(limit: number): AsyncGenerator<Incoming> {
     let parts: Buffer[] = [];
     let size = 0;
-    for await (let chunk of this.stream as AsyncIterable<Buffer>) {
+    for await (let chunk of this.stream.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
       for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
         yield JSON.parse(Buffer.concat([...parts, chunk.subarray(0, end)]).toString());
         [parts, size, chunk] = [[], 0, chunk.subarray(end + 1)];

@@ -12,6 +12,7 @@ import {
   inspectContainer,
   removeContainer,
   startContainer,
+  stopContainer,
 } from "../docker/containers.ts";
 import { connectEngine, type Engine, tolerate } from "../docker/engine.ts";
 import { openNetwork } from "../docker/network.ts";
@@ -97,6 +98,10 @@ export class DockerRunner implements Runner {
       if (errorCode(error) === "no-engine") throw error;
       return undefined;
     }
+  }
+
+  async stop(task: Task): Promise<void> {
+    await stopContainer(await this.engine(), placesOf(this.project, task).container);
   }
 
   async remove(task: Task): Promise<void> {

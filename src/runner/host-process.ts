@@ -52,6 +52,10 @@ export class HostProcessRunner implements Runner {
     return (await once(stream, "connect").catch(() => false)) ? { stream, stderr: () => "" } : undefined;
   }
 
+  stop(task: Task): Promise<void> {
+    return this.remove(task);
+  }
+
   /** It is asked to go, since a process id that was stored could be anybody's by now. */
   async remove(task: Task): Promise<void> {
     const transport = await this.reconnect(task);

@@ -38,5 +38,7 @@ export interface Runner {
   plan(request: PlanRequest): Promise<SandboxPlan>;
   /** Undefined if the sandbox is not running. An engine that does not answer throws `no-engine`: that is not "dead". */
   reconnect(task: Task): Promise<Transport | undefined>;
+  /** Ends its processes, keeping what was installed in it. */
+  stop(task: Task): Promise<void>;
   remove(task: Task): Promise<void>;
 }

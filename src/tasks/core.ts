@@ -39,6 +39,8 @@ export interface Core extends Reader {
   routes: Map<string, Route>;
   /** Tasks in the middle of an operation, which the scheduler leaves alone. */
   busy: Set<string>;
+  /** Servers, such as the dashboard, for whose sake a daemon with no tasks stays up. */
+  keepAlive: Set<unknown>;
   /** Taken in this order: a task's operations, a target's landings, a task's sandbox, a task's branch. */
   locks: Record<"task" | "target" | "sandbox" | "branch", KeyedQueue>;
   /** Rings at each change in the store, and at the end of each operation. */

@@ -1,0 +1,136 @@
+import { mkdirSync, openSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { CREDENTIAL_VARIABLES, pickEnv } from "../common/env.ts";
+import { errorCode, failed, LazyError, refused } from "../common/errors.ts";
+import { readText } from "../common/files.ts";
+import { BUILD, VERSION } from "../common/version.ts";
+import type { Project } from "../config/project.ts";
+import { Wire } from "../link/wire.ts";
+import type { InputOf, OperationName, OutputOf } from "../operations/table.ts";
+import { type ClientMessage, type DaemonMessage, type DaemonStatus, daemonLog, daemonSocket, type Request } from "./messages.ts";
+
+const START_TIMEOUT_MS = 30_000;
+const START_POLL_MS = 2;
+
+export type ClientWire = Wire<DaemonMessage, ClientMessage>;
+
+/** Takes what the daemon sends before its result. */
+export type Listener = (message: DaemonMessage, wire: ClientWire) => void | Promise<void>;
+
+type Body = Request extends infer Each ? (Each extends Request ? Omit<Each, "credentials"> : never) : never;
+
+function tryConnect(path: string): Promise<Socket | undefined> {
+  return new Promise((resolve) => {
+    const socket: Socket = connect(path, () => resolve(socket)).once("error", () => resolve(undefined));
+  });
+}
+
+/** A command's way to its project's daemon, which it starts if need be. */
+export class DaemonClient {
+  constructor(
+    private readonly project: Project,
+    private readonly notify: (line: string) => void = () => {},
+  ) {}
+
+  async call<Name extends OperationName>(name: Name, input: InputOf<Name>, listener?: Listener, signal?: AbortSignal): Promise<OutputOf<Name>> {
+    return (await this.request({ type: "operation", build: BUILD, name, input }, listener, signal)) as OutputOf<Name>;
+  }
+
+  /** Replaces a daemon of another build first. Running turns do not notice. */
+  async request(body: Body, listener?: Listener, signal?: AbortSignal): Promise<unknown> {
+    try {
+      return await this.send(await this.reach(), body, listener, signal);
+    } catch (error) {
+      if (errorCode(error) !== "other-build") throw error;
+      const old = await this.status();
+      if (old && Bun.semver.order(old.version, VERSION) > 0) {
+        throw refused(`this is lazy ${VERSION}, and the project's daemon is ${old.version}`, { hint: "Use the newer lazy, or run `lazy daemon restart`." });
+      }
+      if (old?.sessions) {
+        throw refused("the daemon runs an older lazy, and somebody is in a task's shell or pairing", { hint: "End that session, or run `lazy daemon restart`." });
+      }
+      this.notify(`Restarting the daemon, which ran another build of lazy (${old?.version}).`);
+      await this.restart();
+      return this.send(await this.reach(), body, listener, signal);
+    }
+  }
+
+  /** Undefined if no daemon runs. It starts none. */
+  status(): Promise<DaemonStatus | undefined> {
+    return this.control({ type: "status" });
+  }
+
+  async start(): Promise<DaemonStatus> {
+    return (await this.send(await this.reach(), { type: "status" })) as DaemonStatus;
+  }
+
+  /** Returns the daemon that was stopped, once it is gone. */
+  async stop(): Promise<DaemonStatus | undefined> {
+    const old = await this.control({ type: "stop" });
+    while (old && (await this.status())?.pid === old.pid) await Bun.sleep(START_POLL_MS);
+    return old;
+  }
+
+  async restart(): Promise<DaemonStatus> {
+    const old = await this.control({ type: "restart", executable: process.execPath });
+    while (old && (await this.status())?.pid === old.pid) await Bun.sleep(START_POLL_MS);
+    return this.start();
+  }
+
+  private async control(body: Body): Promise<DaemonStatus | undefined> {
+    const socket = await tryConnect(daemonSocket(this.project));
+    try {
+      return socket && ((await this.send(socket, body)) as DaemonStatus);
+    } catch (error) {
+      if (errorCode(error) === "daemon-lost") return undefined;
+      throw error;
+    }
+  }
+
+  private async send(socket: Socket, body: Body, listener?: Listener, signal?: AbortSignal): Promise<unknown> {
+    const wire: ClientWire = new Wire(socket);
+    const hangUp = (): void => void socket.destroy();
+    signal?.addEventListener("abort", hangUp);
+    try {
+      await wire.send({ ...body, credentials: pickEnv(this.project.env, CREDENTIAL_VARIABLES) });
+      for (let message = await wire.receive(); message; message = await wire.receive()) {
+        if (message.type === "result") return message.value;
+        if (message.type === "error") throw new LazyError(message.error);
+        await listener?.(message, wire);
+      }
+      throw failed("the daemon stopped before it answered", { code: "daemon-lost", hint: "Nothing is lost. `lazy list` shows how far it got." });
+    } finally {
+      signal?.removeEventListener("abort", hangUp);
+      hangUp();
+    }
+  }
+
+  private async reach(): Promise<Socket> {
+    const path = daemonSocket(this.project);
+    const deadline = performance.now() + START_TIMEOUT_MS;
+    let keeper: Bun.Subprocess | undefined;
+    for (;;) {
+      const socket = await tryConnect(path);
+      if (socket) return socket;
+      if (keeper?.exitCode || performance.now() > deadline) {
+        const details = readText(daemonLog(this.project))?.trimEnd().split("\n").slice(-5);
+        throw failed("the daemon did not start", { details, hint: "`lazy doctor` looks for the cause." });
+      }
+      // A keeper that exits 0 has met another, whose daemon may have been on its way out.
+      if (!keeper || keeper.exitCode === 0) keeper = await this.spawnKeeper();
+      await Bun.sleep(START_POLL_MS);
+    }
+  }
+
+  private async spawnKeeper(): Promise<Bun.Subprocess> {
+    const { project } = this;
+    // A store from a newer lazy is better refused here than in a log.
+    (await import("../store/store.ts")).readStore(project).db.close();
+    mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
+    const log = openSync(daemonLog(project), "a", 0o600);
+    const env = { ...project.env, LAZY_HOME: project.home, ...Object.fromEntries(CREDENTIAL_VARIABLES.map((name) => [name, undefined])) };
+    const keeper = Bun.spawn([process.execPath, "daemon", "keep"], { cwd: project.root, env, detached: true, stdio: ["ignore", log, log] });
+    keeper.unref();
+    return keeper;
+  }
+}

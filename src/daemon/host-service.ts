@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { errorCode, errorData, errorText, refused } from "../common/errors.ts";
+import { inspectSettings, loadSettings } from "../config/settings.ts";
+import { MAX_MESSAGE_BYTES, type Service, splice } from "../link/peer.ts";
+import type { HostApi, ToolReply } from "../link/protocol.ts";
+import { readAll, write } from "../link/wire.ts";
+import type { Role } from "../operations/operation.ts";
+import { callTool, toolOperation, toolsFor } from "../operations/tools.ts";
+import { forwardModel, type ModelRequest, modelError } from "../proxy/model.ts";
+import type { Task } from "../store/tasks.ts";
+import type { Core } from "../tasks/core.ts";
+import { resolveAgent } from "../tasks/equip.ts";
+
+/** A task may make this many tool calls at a stroke, and then this many each second. */
+const TOOL_BURST = 200;
+const TOOLS_PER_SECOND = 50;
+
+const toolCall = z.object({ id: z.string().max(100), name: z.string().max(100), input: z.unknown() });
+const modelHead = z.object({ method: z.string(), path: z.string(), headers: z.record(z.string(), z.string()) });
+const address = z.object({ host: z.string().max(255), port: z.number().int().min(1).max(65535) });
+
+const UNKNOWN_OUTCOME = "lazy restarted during this call, which may or may not have taken effect. Look at the state before you repeat it.";
+
+export const roleOf = (kind: Task["kind"]): Role => (kind === "builder" ? "builder" : "agent");
+
+async function askModel(core: Core, id: string, request: ModelRequest): Promise<Response> {
+  const task = core.store.tasks.get(id);
+  if (task.kind === "check") return modelError(403, "a check has no model");
+  try {
+    const route = core.routes.get(id) ?? (await resolveAgent(core, task)).route;
+    if (!route) return modelError(403, "this task's agent has no model");
+    core.routes.set(id, route);
+    const onUsageLimit = (resetsAt: number): void => {
+      const turn = core.turns.get(id);
+      if (turn) turn.limitResetsAt = resetsAt;
+    };
+    return await forwardModel(route, request, { onUsageLimit });
+  } catch (error) {
+    return modelError(401, errorText(error));
+  }
+}
+
+/** What one task's sandbox may ask of the daemon. All of it comes from inside the sandbox, and is checked. */
+export function hostService(core: Core, id: string): Service<HostApi> {
+  const { store } = core;
+  const { kind } = store.tasks.get(id);
+  const role = roleOf(kind);
+  let [allowance, countedAt] = [TOOL_BURST, performance.now()];
+
+  async function answerTool(call: z.output<typeof toolCall>, signal: AbortSignal): Promise<ToolReply> {
+    if (kind === "check") return { text: "A check has no tools.", isError: true };
+    allowance = Math.min(TOOL_BURST, allowance + ((performance.now() - countedAt) / 1000) * TOOLS_PER_SECOND);
+    countedAt = performance.now();
+    if (allowance < 1) return { text: `More than ${TOOLS_PER_SECOND} tool calls a second. Slow down.`, isError: true };
+    allowance--;
+    const answer = (): Promise<ToolReply> => callTool(core, call.name, call.input, { role, task: id, signal, progress() {} });
+    if (toolOperation(call.name)?.readOnly !== false) return answer();
+    const earlier = store.requests.beginCall(id, call.id);
+    if (earlier !== undefined) return earlier ? JSON.parse(earlier) : { text: UNKNOWN_OUTCOME, isError: true };
+    const reply = await answer();
+    store.requests.endCall(id, call.id, JSON.stringify(reply));
+    return reply;
+  }
+
+  return {
+    calls: {
+      listTools: () => toolsFor(role),
+      callTool: (call, signal) => answerTool(toolCall.parse(call), signal),
+    },
+    streams: {
+      async model(head, { stream, signal, accept }) {
+        const request = { ...modelHead.parse(head), body: await readAll(stream, MAX_MESSAGE_BYTES), signal };
+        const response = await askModel(core, id, request);
+        accept({ status: response.status, headers: response.headers.toJSON() });
+        for await (const chunk of response.body ?? []) await write(stream, chunk);
+        stream.end();
+      },
+      async dial(params, { stream, accept }) {
+        const { host, port } = address.parse(params);
+        const { network, allow_hosts: allowHosts } = loadSettings(core.project).docker;
+        if (network !== "allowlist") throw refused("this task has no allowlist", { code: "host-refused" });
+        const policy = { allowHosts, userHosts: inspectSettings(core.project).user.docker.allow_hosts };
+        const { dialAllowed } = await import("../proxy/allowlist.ts");
+        const socket = await dialAllowed(policy, host, port).catch((error: unknown) => {
+          const { message, hint = "" } = errorData(error);
+          if (errorCode(error) === "host-refused") store.requests.noteRefusedHost(id, `${host}:${port}`, `${message}. ${hint}`);
+          throw error;
+        });
+        splice(stream, socket);
+        accept(null);
+      },
+    },
+  };
+}

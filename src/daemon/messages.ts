@@ -1,0 +1,48 @@
+import type { ErrorData } from "../common/errors.ts";
+import { sha256 } from "../common/text.ts";
+import type { Project } from "../config/project.ts";
+import type { NewCommit } from "../git/refs.ts";
+import type { SessionInput, SessionOutput } from "../link/protocol.ts";
+import { socketPath } from "../runner/places.ts";
+import { join } from "node:path";
+
+/** One connection carries one request. `status`, `stop` and `restart` work between any two builds. */
+export type Request = { credentials: Record<string, string> } & (
+  | { type: "operation"; build: string; name: string; input: unknown }
+  /** For `lazy mcp`, whose client is the builder. Without a name it lists the tools. */
+  | { type: "tool"; build: string; name?: string; input?: unknown }
+  | { type: "status" }
+  | { type: "stop" }
+  /** Ends the daemon, and has its keeper start `executable` in its place. */
+  | { type: "restart"; executable: string }
+);
+
+export type ClientMessage = Request | SessionInput | { type: "signed"; commit: string };
+
+export type DaemonMessage =
+  | { type: "result"; value: unknown }
+  | { type: "error"; error: ErrorData }
+  | { type: "progress"; line: string }
+  | { type: "item"; item: unknown }
+  | { type: "sign"; commit: NewCommit }
+  /** A session's program runs, so input may follow. */
+  | { type: "started" }
+  | SessionOutput;
+
+export interface DaemonStatus {
+  pid: number;
+  version: string;
+  build: string;
+  /** People in a task's shell or pairing, whom a restart would hang up on. */
+  sessions: number;
+}
+
+/** Between the daemon and its keeper. */
+export interface Keepsake {
+  credentials: Record<string, string>;
+  executable: string;
+}
+
+export const daemonSocket = (project: Project): string => socketPath(sha256(project.gitDir).slice(0, 20));
+
+export const daemonLog = (project: Project): string => join(project.stateDir, "daemon.log");

@@ -1,0 +1,76 @@
+import { existsSync, rmSync } from "node:fs";
+import { createServer, type Server } from "node:net";
+import { errorText } from "../common/errors.ts";
+import { BUILD, VERSION } from "../common/version.ts";
+import type { Project } from "../config/project.ts";
+import { assembleCore } from "./assemble.ts";
+import { type Control, serveClient } from "./connection.ts";
+import { RESTART_CODE } from "./keeper.ts";
+import { takeLock } from "./lock.ts";
+import { type DaemonStatus, daemonSocket, type Keepsake } from "./messages.ts";
+import { Reconciler } from "./reconcile.ts";
+
+const TICK_MS = 4000;
+
+/** With no open task and no client for this long, the daemon ends. The next command starts one. */
+const UNUSED_MS = 60 * 60_000;
+
+/** Runs the project's daemon, unless there is one. Ending it at any moment is safe, so stopping is just an exit. */
+export function serveDaemon(project: Project, credentials: Record<string, string>): void {
+  if (!takeLock(project, "daemon")) process.exit(0);
+  const core = assembleCore(project);
+  const socket = daemonSocket(project);
+  const clients = { open: 0, lastAt: Date.now() };
+
+  const exit = (code: number): never => {
+    rmSync(socket, { force: true });
+    return process.exit(code);
+  };
+  const tellKeeper = (executable: string, then?: () => void): void => {
+    const keepsake: Keepsake = { credentials: core.keyring.exported(), executable };
+    if (process.connected) process.send?.(keepsake, undefined, undefined, then);
+    else then?.();
+  };
+  const control: Control = {
+    remember(given) {
+      if (!core.keyring.remember(given)) return;
+      tellKeeper(process.execPath);
+      // A task that waits for a key need not wait for its next try.
+      for (const { id, reason } of core.store.tasks.inStatus("queued")) {
+        if (reason?.includes("credential")) core.store.tasks.update(id, { retryAt: null });
+      }
+      core.schedule();
+    },
+    answer(request) {
+      const sessions = [...core.sandboxes.values()].reduce((sum, sandbox) => sum + sandbox.sessions, 0);
+      const value: DaemonStatus = { pid: process.pid, version: VERSION, build: BUILD, sessions };
+      if (request.type === "stop") return { value, afterwards: () => exit(0) };
+      if (request.type !== "restart") return { value };
+      return { value, afterwards: () => tellKeeper(request.executable, () => exit(RESTART_CODE)) };
+    },
+  };
+  const listen = (): Server => {
+    rmSync(socket, { force: true });
+    return createServer((client) => {
+      clients.open++;
+      client.on("close", () => Object.assign(clients, { open: clients.open - 1, lastAt: Date.now() }));
+      void serveClient(core, control, client);
+    }).listen(socket);
+  };
+
+  const report = (error: unknown): void => core.log(error instanceof Error ? `${error.stack}` : errorText(error));
+  process.on("uncaughtException", report).on("unhandledRejection", report).on("SIGTERM", () => exit(0));
+  core.keyring.remember(credentials);
+  core.log(`lazy ${VERSION} (${BUILD}) started as process ${process.pid}`);
+  listen();
+  const reconciler = new Reconciler(core);
+  reconciler.recover();
+  setInterval(() => {
+    if (!existsSync(project.stateDir)) process.exit(0);
+    // Something that tidies /tmp may have taken it.
+    if (!existsSync(socket)) listen();
+    const isUnused = clients.open === 0 && Date.now() - clients.lastAt > UNUSED_MS && core.keepAlive.size === 0;
+    if (isUnused && core.store.tasks.where("runner IS NOT NULL OR intent IS NOT NULL OR status = 'queued' LIMIT 1").length === 0) exit(0);
+    reconciler.tick();
+  }, TICK_MS);
+}
