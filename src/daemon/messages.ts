@@ -25,8 +25,8 @@ export type DaemonMessage =
   | { type: "progress"; line: string }
   | { type: "item"; item: unknown }
   | { type: "sign"; commit: NewCommit }
-  /** A session's program runs, so input may follow. */
-  | { type: "started" }
+  /** A session's program has started, so input may follow; or it has ended, so the terminal is lazy's again. */
+  | { type: "started" | "ended" }
   | SessionOutput;
 
 export interface DaemonStatus {

@@ -10,6 +10,10 @@ const OUTPUT_GRACE_MS = 1000;
 
 export type PipedChild = Bun.Subprocess<"pipe", "pipe", "pipe">;
 
+export function exitOf({ exitCode, signalCode }: Bun.Subprocess): Exit {
+  return signalCode ? { code: null, signal: String(signalCode) } : { code: exitCode, signal: null };
+}
+
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-pid, signal);
@@ -89,7 +93,7 @@ export class Processes {
       for (const reader of Object.values(readers)) reader.cancel();
     }, OUTPUT_GRACE_MS);
     await pumps.finally(() => clearInterval(timer));
-    return { code: child.signalCode ? null : child.exitCode, signal: child.signalCode };
+    return exitOf(child);
   }
 
   /** Asks a program's group to end, and kills what is left of it once the program has gone or the grace is over. */

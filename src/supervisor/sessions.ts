@@ -3,7 +3,7 @@ import { errorText } from "../common/errors.ts";
 import type { Exit, SessionInput, SessionOutput, SessionStart } from "../link/protocol.ts";
 import { Wire } from "../link/wire.ts";
 import type { Home } from "./home.ts";
-import type { PipedChild, Processes } from "./processes.ts";
+import { exitOf, type PipedChild, type Processes } from "./processes.ts";
 
 /** How long a terminal's last output may trail its program's exit, when a child keeps the terminal open. */
 const TRAILING_OUTPUT_MS = 100;
@@ -30,7 +30,7 @@ export class Sessions {
       const { child, exit } = this.launch(start, wire);
       this.running.set(child.pid, child);
       if (start.pidfile) this.home.write({ path: start.pidfile, text: `${child.pid}\n` });
-      this.feed(child, wire).then(() => this.running.has(child.pid) && this.processes.stop(child, "SIGHUP"));
+      this.feed(child, wire).then(() => (this.running.has(child.pid) ? this.processes.stop(child, "SIGHUP") : undefined));
       const result = await exit;
       this.running.delete(child.pid);
       if (start.pidfile) this.home.remove(start.pidfile);
@@ -64,7 +64,7 @@ export class Sessions {
     const exit = child.exited.then(async () => {
       await Promise.race([drained.promise, Bun.sleep(TRAILING_OUTPUT_MS)]);
       child.terminal?.close();
-      return { code: child.signalCode ? null : child.exitCode, signal: child.signalCode };
+      return exitOf(child);
     });
     return { child, exit };
   }

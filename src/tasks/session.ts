@@ -6,7 +6,7 @@ import type { Core } from "./core.ts";
 
 /** A person's terminal, or pipes, at the other end of a connection. */
 export interface SessionClient {
-  send(message: SessionOutput | { type: "started" }): Promise<void>;
+  send(message: SessionOutput | { type: "started" | "ended" }): Promise<void>;
   /** Undefined once the client has gone. */
   receive(): Promise<SessionInput | undefined>;
 }
@@ -40,5 +40,6 @@ export async function runSession(core: Core, id: string, sandbox: Sandbox, start
   } finally {
     sandbox.sessions--;
     sandbox.usedAt = Date.now();
+    void client.send({ type: "ended" });
   }
 }

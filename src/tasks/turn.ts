@@ -84,7 +84,7 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
     store.tasks.update(task.id, { progress: null, lastOutputAt: Date.now() });
     return store.turns.update(turn.id, { cursor: 0, fromCommit: task.head, checks: setup ? [setup] : [] });
   });
-  const told = harness.conversation ? {} : { LAZY_NOTICE: joinTexts(notices).slice(-50_000).replaceAll("\0", "") };
+  const told: Record<string, string> = harness.conversation ? {} : { LAZY_NOTICE: joinTexts(notices).slice(-50_000).replaceAll("\0", "") };
   await sandbox.call("start", { id: turn.id, ...program, env: { ...env, ...told } });
 }
 

@@ -1,0 +1,57 @@
+import { errorData, usage } from "../common/errors.ts";
+import { nearest } from "../common/text.ts";
+import { VERSION } from "../common/version.ts";
+import { parseArguments } from "./arguments.ts";
+import { Cli } from "./cli.ts";
+import type { Command } from "./command.ts";
+import { COMMANDS } from "./commands.ts";
+
+function unknownCommand(path: string[], word: string, known: string[]): Error {
+  const guess = nearest(word, known);
+  const hint = guess ? `Did you mean \`${["lazy", ...path, guess].join(" ")}\`?` : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
+  return usage(`unknown ${word.startsWith("-") ? "flag" : "command"} "${word}"`, { hint });
+}
+
+async function dispatch(cli: Cli, argv: string[]): Promise<number> {
+  const [first = "", ...others] = argv;
+  if (first === "help" && others.length > 0) return dispatch(cli, [...others, "--help"]);
+  if (first === "--version" || first === "-v") {
+    cli.print(`lazy ${VERSION}`);
+    return 0;
+  }
+  if (["", "help", "--help", "-h"].includes(first)) {
+    cli.print(await (await import("./help.ts")).overview(cli.paint));
+    return 0;
+  }
+  const load = Object.hasOwn(COMMANDS, first) ? COMMANDS[first] : undefined;
+  if (!load) throw unknownCommand([], first, Object.keys(COMMANDS));
+  let command: Command = await load();
+  const path = [first];
+  const { subcommands } = command;
+  const [word] = others;
+  if (subcommands && word && !word.startsWith("-")) {
+    if (!Object.hasOwn(subcommands, word)) throw unknownCommand(path, word, Object.keys(subcommands));
+    command = subcommands[word] as Command;
+    path.push(word);
+  }
+  const args = parseArguments(argv.slice(path.length), command.args, path.join(" "));
+  cli.json = Boolean(args.json);
+  if (args.help) cli.print(await (await import("./help.ts")).commandHelp(path, command, cli.paint));
+  else if (command.run) return (await command.run(cli, args)) ?? 0;
+  else {
+    const names = Object.entries(subcommands ?? {}).flatMap(([name, { hidden }]) => (hidden ? [] : [name]));
+    throw usage(`lazy ${first} needs one of: ${names.join(", ")}`, { hint: `Run \`lazy ${first} --help\` for its usage.` });
+  }
+  return 0;
+}
+
+/** `lazy`. Every error ends here, and becomes the exit code. */
+export async function main(argv: string[]): Promise<void> {
+  const cli = new Cli(process.cwd(), { ...process.env });
+  try {
+    process.exit(await dispatch(cli, argv));
+  } catch (error) {
+    cli.error(error);
+    process.exit(errorData(error).kind === "usage" ? 2 : 1);
+  }
+}
