@@ -7,7 +7,10 @@ const ROOT: string = import.meta.dir;
 const withoutSsh: Bun.BunPlugin = {
   name: "without-ssh",
   setup(build) {
-    build.onLoad({ filter: /docker-modem\/lib\/ssh\.js$/ }, () => ({ contents: "module.exports = null", loader: "js" }));
+    build.onLoad({ filter: /docker-modem\/lib\/ssh\.js$/ }, () => ({
+      contents: "module.exports = null",
+      loader: "js",
+    }));
   },
 };
 

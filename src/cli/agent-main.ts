@@ -20,7 +20,9 @@ export async function main([command, argument = ""]: string[]): Promise<void> {
       case "--version":
         return console.log(`lazy-agent ${VERSION} (${BUILD})`);
       default:
-        console.error("lazy starts lazy-agent in each task's sandbox. There, `lazy-agent mcp` serves the task's tools.");
+        console.error(
+          "lazy starts lazy-agent in each task's sandbox. There, `lazy-agent mcp` serves the task's tools.",
+        );
         process.exit(2);
     }
   } catch (error) {

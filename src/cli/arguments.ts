@@ -20,7 +20,10 @@ export function parseArguments(argv: string[], own: Args, name: string): Values<
   const options = Object.fromEntries(
     flags.map(([flag, arg]) => [
       flag,
-      { type: arg.type === "boolean" ? ("boolean" as const) : ("string" as const), ...("alias" in arg && { short: String(arg.alias) }) },
+      {
+        type: arg.type === "boolean" ? ("boolean" as const) : ("string" as const),
+        ...("alias" in arg && { short: String(arg.alias) }),
+      },
     ]),
   );
   const values: Record<string, string | string[] | boolean | undefined> = {};
@@ -49,9 +52,13 @@ export function parseArguments(argv: string[], own: Args, name: string): Values<
     const isPositional = type === "positional";
     if (isPositional) values[key] = multiple ? positionals.splice(0) : positionals.shift();
     const isMissing = multiple ? (values[key] as string[]).length === 0 : values[key] === undefined;
-    if (isMissing && (required ?? isPositional)) throw usage(`${isPositional ? `<${key}>` : `--${key}`} is missing`, { hint });
+    if (isMissing && (required ?? isPositional))
+      throw usage(`${isPositional ? `<${key}>` : `--${key}`} is missing`, { hint });
   }
-  if (positionals.length > 0) throw usage(`unexpected argument "${positionals[0]}"`, { hint: `Put quotes around a text of several words. ${hint}` });
+  if (positionals.length > 0)
+    throw usage(`unexpected argument "${positionals[0]}"`, {
+      hint: `Put quotes around a text of several words. ${hint}`,
+    });
   return values as never;
 }
 

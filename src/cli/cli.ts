@@ -47,7 +47,11 @@ export class Cli {
 
   /** A command's result: `value` with --json, and otherwise `text`, followed by what to do next. */
   result(value: unknown, text: string | (() => string), next?: string): void {
-    const shown = this.json ? toJson(value, isTerminal(STDOUT) ? 2 : undefined) : typeof text === "string" ? text : text();
+    const shown = this.json
+      ? toJson(value, isTerminal(STDOUT) ? 2 : undefined)
+      : typeof text === "string"
+        ? text
+        : text();
     if (shown) this.print(shown);
     if (next && !this.json) this.note(next);
   }
@@ -66,9 +70,12 @@ export class Cli {
 
   /** Without a terminal nothing prompts, and the error names `flag`. */
   async confirm(question: string, flag: string = "--yes"): Promise<boolean> {
-    if (!this.isInteractive) throw usage(`${question} There is no terminal to ask on`, { hint: `Add ${flag} to agree.` });
+    if (!this.isInteractive)
+      throw usage(`${question} There is no terminal to ask on`, { hint: `Add ${flag} to agree.` });
     const { consola } = await import("consola");
-    return (await consola.prompt(printable(question), { type: "confirm", initial: false, cancel: "undefined" })) === true;
+    return (
+      (await consola.prompt(printable(question), { type: "confirm", initial: false, cancel: "undefined" })) === true
+    );
   }
 
   async reader(): Promise<Reader> {
@@ -79,11 +86,20 @@ export class Cli {
   }
 
   /** Answers from the store, with no daemon. One is started if there is work that needs it. */
-  async query<Input extends z.ZodType, Output>(operation: Operation<Reader, Input, Output>, input: z.input<Input>): Promise<Output> {
+  async query<Input extends z.ZodType, Output>(
+    operation: Operation<Reader, Input, Output>,
+    input: z.input<Input>,
+  ): Promise<Output> {
     const [reader, { perform }] = await Promise.all([this.reader(), import("../operations/operation.ts")]);
-    const unfinished = "SELECT 1 FROM tasks WHERE status IN ('queued', 'working') UNION ALL SELECT 1 FROM tasks WHERE intent IS NOT NULL";
-    if (reader.store.db.query(unfinished).get()) await (await this.daemon()).start().catch((error: unknown) => this.error(error));
-    return perform(operation, reader, input, { role: "person", signal: new AbortController().signal, progress: (line) => this.note(line) });
+    const unfinished =
+      "SELECT 1 FROM tasks WHERE status IN ('queued', 'working') UNION ALL SELECT 1 FROM tasks WHERE intent IS NOT NULL";
+    if (reader.store.db.query(unfinished).get())
+      await (await this.daemon()).start().catch((error: unknown) => this.error(error));
+    return perform(operation, reader, input, {
+      role: "person",
+      signal: new AbortController().signal,
+      progress: (line) => this.note(line),
+    });
   }
 
   async daemon(): Promise<DaemonClient> {
@@ -92,12 +108,18 @@ export class Cli {
   }
 
   /** Has the daemon run an operation. It shows progress, signs a commit if asked, and offers to trust the settings. */
-  async call<Name extends OperationName>(name: Name, input: InputOf<Name>, listener?: Listener): Promise<OutputOf<Name>> {
+  async call<Name extends OperationName>(
+    name: Name,
+    input: InputOf<Name>,
+    listener?: Listener,
+  ): Promise<OutputOf<Name>> {
     const listen: Listener = async (message, wire) => {
       if (message.type === "progress") return this.note(message.line);
       if (message.type !== "sign") return listener?.(message, wire);
       const { commitTree } = await import("../git/refs.ts");
-      const commit = await commitTree(new Git({ cwd: this.project.root, env: this.env }), message.commit, { sign: true });
+      const commit = await commitTree(new Git({ cwd: this.project.root, env: this.env }), message.commit, {
+        sign: true,
+      });
       await wire.send({ type: "signed", commit });
     };
     const daemon = await this.daemon();
@@ -105,7 +127,8 @@ export class Cli {
       return await daemon.call(name, input, listen);
     } catch (error) {
       if (errorCode(error) !== "untrusted" || !this.isInteractive) throw error;
-      if (!(await (await import("./commands/trust.ts")).askForTrust(this, false))) throw refused("the settings were not trusted");
+      if (!(await (await import("./commands/trust.ts")).askForTrust(this, false)))
+        throw refused("the settings were not trusted");
       return daemon.call(name, input, listen);
     }
   }

@@ -28,7 +28,12 @@ async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
 function restedText({ paint }: Cli, task: Rested, withReply: boolean): string {
   const { turn } = task;
   const reply = turn && (withReply || turn.outcome !== "done") && turn.text ? [indent(turn.text)] : [];
-  return [stateLine(task, paint), ...reply, ...(turn ? turnFacts(turn, paint) : []), ...questionLines(task, paint)].join("\n");
+  return [
+    stateLine(task, paint),
+    ...reply,
+    ...(turn ? turnFacts(turn, paint) : []),
+    ...questionLines(task, paint),
+  ].join("\n");
 }
 
 export async function waitFor(cli: Cli, input: InputOf<"wait">, single: boolean): Promise<number> {
@@ -46,7 +51,10 @@ function itemText({ paint }: Cli, item: WatchItem): string | undefined {
   const brief = (text: string): string => Bun.sliceAnsi(printable(firstLine(text)), 0, TOOL_LINE, "…");
   switch (item.type) {
     case "turn":
-      return [paint.bold(`Turn ${item.turn.number}`), ...item.messages.map(({ text }) => paint.blue(`> ${brief(text)}`))].join("\n");
+      return [
+        paint.bold(`Turn ${item.turn.number}`),
+        ...item.messages.map(({ text }) => paint.blue(`> ${brief(text)}`)),
+      ].join("\n");
     case "text":
       return printable(item.text);
     case "output":
@@ -70,7 +78,9 @@ export async function watchTask(cli: Cli, name: string): Promise<number> {
     cli.call("watch", { task: name, after }, (message) => {
       if (message.type !== "item") return;
       const batch = message.item as { items: WatchItem[]; at: typeof after };
-      const lines = batch.items.map((item) => (cli.json ? toJson(item) : itemText(cli, item))).filter((line) => line !== undefined);
+      const lines = batch.items
+        .map((item) => (cli.json ? toJson(item) : itemText(cli, item)))
+        .filter((line) => line !== undefined);
       if (lines.length > 0) cli.print(lines.join("\n"));
       after = batch.at;
     }),
@@ -80,7 +90,12 @@ export async function watchTask(cli: Cli, name: string): Promise<number> {
 }
 
 /** How a command that has asked for a turn ends: at once, or with --wait or --follow when the turn does. */
-export async function afterLaunch(cli: Cli, task: TaskView, text: string, flags: { wait: boolean; follow: boolean }): Promise<number> {
+export async function afterLaunch(
+  cli: Cli,
+  task: TaskView,
+  text: string,
+  flags: { wait: boolean; follow: boolean },
+): Promise<number> {
   if (!flags.wait && !flags.follow) {
     cli.result(task, text, nextStep(task));
     return 0;

@@ -8,7 +8,9 @@ import { COMMANDS } from "./commands.ts";
 
 function unknownCommand(path: string[], word: string, known: string[]): Error {
   const guess = nearest(word, known);
-  const hint = guess ? `Did you mean \`${["lazy", ...path, guess].join(" ")}\`?` : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
+  const hint = guess
+    ? `Did you mean \`${["lazy", ...path, guess].join(" ")}\`?`
+    : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
   return usage(`unknown ${word.startsWith("-") ? "flag" : "command"} "${word}"`, { hint });
 }
 
@@ -40,7 +42,9 @@ async function dispatch(cli: Cli, argv: string[]): Promise<number> {
   else if (command.run) return (await command.run(cli, args)) ?? 0;
   else {
     const names = Object.entries(subcommands ?? {}).flatMap(([name, { hidden }]) => (hidden ? [] : [name]));
-    throw usage(`lazy ${first} needs one of: ${names.join(", ")}`, { hint: `Run \`lazy ${first} --help\` for its usage.` });
+    throw usage(`lazy ${first} needs one of: ${names.join(", ")}`, {
+      hint: `Run \`lazy ${first} --help\` for its usage.`,
+    });
   }
   return 0;
 }

@@ -6,7 +6,8 @@ export const STDOUT = 1;
 export const STDERR = 2;
 
 /** Asks the cheap question first: node:tty is slow to load. */
-export const isTerminal = (fd: number): boolean => fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd);
+export const isTerminal = (fd: number): boolean =>
+  fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd);
 
 /** Writes all of it before returning, so that an exit never cuts piped output short. */
 export function writeFully(fd: number, data: string | Uint8Array): void {
@@ -23,13 +24,25 @@ export function writeFully(fd: number, data: string | Uint8Array): void {
   }
 }
 
-const CODES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], blue: [34, 39], magenta: [35, 39], cyan: [36, 39] };
+const CODES = {
+  bold: [1, 22],
+  dim: [2, 22],
+  red: [31, 39],
+  green: [32, 39],
+  yellow: [33, 39],
+  blue: [34, 39],
+  magenta: [35, 39],
+  cyan: [36, 39],
+};
 
 export type Color = keyof typeof CODES;
 export type Paint = Record<Color, (text: string) => string>;
 
 export function painter(enabled: boolean): Paint {
-  const paint = ([on, off]: number[]) => (text: string): string => (enabled && text ? `\x1b[${on}m${text}\x1b[${off}m` : text);
+  const paint =
+    ([on, off]: number[]) =>
+    (text: string): string =>
+      enabled && text ? `\x1b[${on}m${text}\x1b[${off}m` : text;
   return Object.fromEntries(Object.entries(CODES).map(([name, codes]) => [name, paint(codes)])) as Paint;
 }
 

@@ -50,7 +50,9 @@ function describeIssue(file: string, text: string, issue: z.core.$ZodIssue): Laz
   }
   const key = issue.keys[0] ?? "";
   const home = keysAt([]).find((section) => keysAt([section]).includes(key));
-  const hint = home ? `${key} belongs under [${home}].` : `The nearest known key is ${nearest(key, keysAt(table), 200)}.`;
+  const hint = home
+    ? `${key} belongs under [${home}].`
+    : `The nearest known key is ${nearest(key, keysAt(table), 200)}.`;
   const path = [...table, key];
   return settingsError(`${file}, line ${lineOf(text, path)}`, `unknown key ${path.join(".")}`, hint);
 }
@@ -65,7 +67,11 @@ export function parseLayer(file: string, text: string): Layer {
   } catch (error) {
     const { line = 0, message } = error as Error & { line?: number };
     const problem = `not valid TOML: ${message.split(/ at row |\n/)[0]}`;
-    throw settingsError(`${file}, line ${line + 1}`, problem, "Correct that line. Text needs straight quotes, in UTF-8.");
+    throw settingsError(
+      `${file}, line ${line + 1}`,
+      problem,
+      "Correct that line. Text needs straight quotes, in UTF-8.",
+    );
   }
   const { data, error } = settingsSchema.safeParse(layer);
   if (error) {

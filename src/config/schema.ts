@@ -8,7 +8,12 @@ export const plainName = z.string().regex(/^\w[\w.:/@+[\]-]{0,199}$/, "must be a
 
 const command = z.string().min(1);
 const patterns = z.array(z.string().min(1));
-const host = z.string().regex(/^(\*\.)?([\p{L}\p{N}_.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/iu, "must be a host, *.suffix or host:port, with no scheme or path");
+const host = z
+  .string()
+  .regex(
+    /^(\*\.)?([\p{L}\p{N}_.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/iu,
+    "must be a host, *.suffix or host:port, with no scheme or path",
+  );
 const whole = z.number().int().nonnegative();
 const minutes = z.number().positive().max(10_000);
 

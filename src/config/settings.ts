@@ -67,7 +67,9 @@ export function resolveProfile(
     const names = [...new Set([...builtIn, ...Object.keys(settings.agents)])];
     const guess = nearest(choice.agent, names);
     throw refused(`there is no agent "${choice.agent}"`, {
-      hint: guess ? `Did you mean ${guess}?` : `Choose ${names.join(", ")}, or add [agents.${choice.agent}] to lazy.toml.`,
+      hint: guess
+        ? `Did you mean ${guess}?`
+        : `Choose ${names.join(", ")}, or add [agents.${choice.agent}] to lazy.toml.`,
     });
   }
   const defaults = choice.agent === settings.agent.agent_id ? settings.agent : undefined;

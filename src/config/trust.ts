@@ -36,7 +36,9 @@ function isHarmless(section: string, key: string, value: unknown, user: Settings
     case "docker.network":
       return NETWORK_REACH.indexOf(value as string) <= NETWORK_REACH.indexOf(user.docker.network);
     case "docker.allow_hosts":
-      return user.docker.network === "open" || (value as string[]).every((host) => user.docker.allow_hosts.includes(host));
+      return (
+        user.docker.network === "open" || (value as string[]).every((host) => user.docker.allow_hosts.includes(host))
+      );
     case "docker.build_network":
       return value === "none" || value === user.docker.build_network;
     default:

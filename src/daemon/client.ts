@@ -7,7 +7,14 @@ import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
 import { Wire } from "../link/wire.ts";
 import type { InputOf, OperationName, OutputOf } from "../operations/table.ts";
-import { type ClientMessage, type DaemonMessage, type DaemonStatus, daemonLog, daemonSocket, type Request } from "./messages.ts";
+import {
+  type ClientMessage,
+  type DaemonMessage,
+  type DaemonStatus,
+  daemonLog,
+  daemonSocket,
+  type Request,
+} from "./messages.ts";
 
 const START_TIMEOUT_MS = 30_000;
 const START_POLL_MS = 2;
@@ -32,7 +39,12 @@ export class DaemonClient {
     private readonly notify: (line: string) => void = () => {},
   ) {}
 
-  async call<Name extends OperationName>(name: Name, input: InputOf<Name>, listener?: Listener, signal?: AbortSignal): Promise<OutputOf<Name>> {
+  async call<Name extends OperationName>(
+    name: Name,
+    input: InputOf<Name>,
+    listener?: Listener,
+    signal?: AbortSignal,
+  ): Promise<OutputOf<Name>> {
     return (await this.request({ type: "operation", build: BUILD, name, input }, listener, signal)) as OutputOf<Name>;
   }
 
@@ -44,10 +56,14 @@ export class DaemonClient {
       if (errorCode(error) !== "other-build") throw error;
       const old = await this.status();
       if (old && Bun.semver.order(old.version, VERSION) > 0) {
-        throw refused(`this is lazy ${VERSION}, and the project's daemon is ${old.version}`, { hint: "Use the newer lazy, or run `lazy daemon restart`." });
+        throw refused(`this is lazy ${VERSION}, and the project's daemon is ${old.version}`, {
+          hint: "Use the newer lazy, or run `lazy daemon restart`.",
+        });
       }
       if (old?.sessions) {
-        throw refused("the daemon runs an older lazy, and somebody is in a task's shell or pairing", { hint: "End that session, or run `lazy daemon restart`." });
+        throw refused("the daemon runs an older lazy, and somebody is in a task's shell or pairing", {
+          hint: "End that session, or run `lazy daemon restart`.",
+        });
       }
       this.notify(`Restarting the daemon, which ran another build of lazy (${old?.version}).`);
       await this.restart();
@@ -98,7 +114,10 @@ export class DaemonClient {
         if (message.type === "error") throw new LazyError(message.error);
         await listener?.(message, wire);
       }
-      throw failed("the daemon stopped before it answered", { code: "daemon-lost", hint: "Nothing is lost. `lazy list` shows how far it got." });
+      throw failed("the daemon stopped before it answered", {
+        code: "daemon-lost",
+        hint: "Nothing is lost. `lazy list` shows how far it got.",
+      });
     } finally {
       signal?.removeEventListener("abort", hangUp);
       hangUp();
@@ -128,8 +147,17 @@ export class DaemonClient {
     (await import("../store/store.ts")).readStore(project).db.close();
     mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
     const log = openSync(daemonLog(project), "a", 0o600);
-    const env = { ...project.env, LAZY_HOME: project.home, ...Object.fromEntries(CREDENTIAL_VARIABLES.map((name) => [name, undefined])) };
-    const keeper = Bun.spawn([process.execPath, "daemon", "keep"], { cwd: project.root, env, detached: true, stdio: ["ignore", log, log] });
+    const env = {
+      ...project.env,
+      LAZY_HOME: project.home,
+      ...Object.fromEntries(CREDENTIAL_VARIABLES.map((name) => [name, undefined])),
+    };
+    const keeper = Bun.spawn([process.execPath, "daemon", "keep"], {
+      cwd: project.root,
+      env,
+      detached: true,
+      stdio: ["ignore", log, log],
+    });
     keeper.unref();
     return keeper;
   }

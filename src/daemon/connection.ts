@@ -61,9 +61,15 @@ export async function serveClient(core: Core, control: Control, socket: Socket):
   }
 }
 
-function dispatch(core: Core, request: Request & { type: "operation" | "tool" }, wire: Wire<ClientMessage, DaemonMessage>, signal: AbortSignal): unknown {
+function dispatch(
+  core: Core,
+  request: Request & { type: "operation" | "tool" },
+  wire: Wire<ClientMessage, DaemonMessage>,
+  signal: AbortSignal,
+): unknown {
   const { name, input } = request;
-  if (request.type === "tool") return name ? callTool(core, name, input, callerOn(wire, signal, "builder")) : toolsFor("builder");
+  if (request.type === "tool")
+    return name ? callTool(core, name, input, callerOn(wire, signal, "builder")) : toolsFor("builder");
   const operation = findOperation(request.name);
   if (!operation) throw refused(`there is no operation ${name}`);
   return perform(operation, core, input, callerOn(wire, signal, "person"));

@@ -19,7 +19,8 @@ const toolCall = z.object({ id: z.string().max(100), name: z.string().max(100), 
 const modelHead = z.object({ method: z.string(), path: z.string(), headers: z.record(z.string(), z.string()) });
 const address = z.object({ host: z.string().max(255), port: z.number().int().min(1).max(65535) });
 
-const UNKNOWN_OUTCOME = "lazy restarted during this call, which may or may not have taken effect. Look at the state before you repeat it.";
+const UNKNOWN_OUTCOME =
+  "lazy restarted during this call, which may or may not have taken effect. Look at the state before you repeat it.";
 
 export const roleOf = (kind: Task["kind"]): Role => (kind === "builder" ? "builder" : "agent");
 
@@ -53,7 +54,8 @@ export function hostService(core: Core, id: string): Service<HostApi> {
     countedAt = performance.now();
     if (allowance < 1) return { text: `More than ${TOOLS_PER_SECOND} tool calls a second. Slow down.`, isError: true };
     allowance--;
-    const answer = (): Promise<ToolReply> => callTool(core, call.name, call.input, { role, task: id, signal, progress() {} });
+    const answer = (): Promise<ToolReply> =>
+      callTool(core, call.name, call.input, { role, task: id, signal, progress() {} });
     if (toolOperation(call.name)?.readOnly !== false) return answer();
     const earlier = store.requests.beginCall(id, call.id);
     if (earlier !== undefined) return earlier ? JSON.parse(earlier) : { text: UNKNOWN_OUTCOME, isError: true };
@@ -83,7 +85,8 @@ export function hostService(core: Core, id: string): Service<HostApi> {
         const { dialAllowed } = await import("../proxy/allowlist.ts");
         const socket = await dialAllowed(policy, host, port).catch((error: unknown) => {
           const { message, hint = "" } = errorData(error);
-          if (errorCode(error) === "host-refused") store.requests.noteRefusedHost(id, `${host}:${port}`, `${message}. ${hint}`);
+          if (errorCode(error) === "host-refused")
+            store.requests.noteRefusedHost(id, `${host}:${port}`, `${message}. ${hint}`);
           throw error;
         });
         splice(stream, socket);

@@ -1,10 +1,10 @@
+import { join } from "node:path";
 import type { ErrorData } from "../common/errors.ts";
 import { sha256 } from "../common/text.ts";
 import type { Project } from "../config/project.ts";
 import type { NewCommit } from "../git/refs.ts";
 import type { SessionInput, SessionOutput } from "../link/protocol.ts";
 import { socketPath } from "../runner/places.ts";
-import { join } from "node:path";
 
 /** One connection carries one request. `status`, `stop` and `restart` work between any two builds. */
 export type Request = { credentials: Record<string, string> } & (

@@ -61,9 +61,13 @@ export class Reconciler {
     const { core } = this;
     for (const task of core.store.tasks.open()) {
       if (task.kind === "check") this.attend(task, () => endTask(core, task.id, { status: "abandoned" }));
-      if (task.status === "pairing") this.attend(task, () => void core.store.tasks.update(task.id, { status: "blocked" }));
+      if (task.status === "pairing")
+        this.attend(task, () => void core.store.tasks.update(task.id, { status: "blocked" }));
       if (task.status === "working" || !task.runner || task.kind === "check") continue;
-      this.start(`link ${task.id}`, async () => (await findSandbox(core, task.id)) && task.unrecorded && settle(core, task.id));
+      this.start(
+        `link ${task.id}`,
+        async () => (await findSandbox(core, task.id)) && task.unrecorded && settle(core, task.id),
+      );
     }
     this.resumeSteps();
   }
@@ -72,7 +76,9 @@ export class Reconciler {
     const { core } = this;
     this.resumeSteps();
     const settings = this.settings();
-    const started = core.store.tasks.where("status NOT IN ('complete', 'abandoned', 'backlog') AND worktree IS NOT NULL");
+    const started = core.store.tasks.where(
+      "status NOT IN ('complete', 'abandoned', 'backlog') AND worktree IS NOT NULL",
+    );
     this.start("guards", () => this.guard(started, settings));
     this.start("standings", async () => {
       const resting = started.filter(({ status, kind }) => needsPerson(status) && kind === "task");
@@ -90,7 +96,8 @@ export class Reconciler {
 
   private resumeSteps(): void {
     const { core } = this;
-    for (const task of core.store.tasks.where("intent IS NOT NULL")) this.attend(task, (current) => finishIntent(core, current));
+    for (const task of core.store.tasks.where("intent IS NOT NULL"))
+      this.attend(task, (current) => finishIntent(core, current));
     for (const { id } of core.store.tasks.inStatus("working")) if (!core.turns.has(id)) superviseTurn(core, id);
     core.schedule();
   }
@@ -106,8 +113,10 @@ export class Reconciler {
       if (core.busy.has(id) || isFinished(task.status) || !hasWorktree(core.project, task)) continue;
       const held = isHeld(core, task);
       // No turn may start in the middle of a repair.
-      const repairs = await (held ? repairTree(tree, { held, scan: false }) : withTask(core, id, (now) => repairTree(tree, { held: isHeld(core, now), scan: due.has(tree) })))
-        .catch((error: unknown) => void this.report(`guard ${id}`, error));
+      const repairs = await (held
+        ? repairTree(tree, { held, scan: false })
+        : withTask(core, id, (now) => repairTree(tree, { held: isHeld(core, now), scan: due.has(tree) }))
+      ).catch((error: unknown) => void this.report(`guard ${id}`, error));
       for (const repair of repairs ?? []) core.store.turns.addNotice(id, repair);
     }
   }
@@ -130,7 +139,10 @@ export class Reconciler {
     if (this.underWay.has(key)) return;
     this.underWay.add(key);
     job()
-      .then(() => this.lastProblem.delete(key), (error: unknown) => this.report(key, error))
+      .then(
+        () => this.lastProblem.delete(key),
+        (error: unknown) => this.report(key, error),
+      )
       .finally(() => this.underWay.delete(key));
   }
 

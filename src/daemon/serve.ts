@@ -59,7 +59,10 @@ export function serveDaemon(project: Project, credentials: Record<string, string
   };
 
   const report = (error: unknown): void => core.log(error instanceof Error ? `${error.stack}` : errorText(error));
-  process.on("uncaughtException", report).on("unhandledRejection", report).on("SIGTERM", () => exit(0));
+  process
+    .on("uncaughtException", report)
+    .on("unhandledRejection", report)
+    .on("SIGTERM", () => exit(0));
   core.keyring.remember(credentials);
   core.log(`lazy ${VERSION} (${BUILD}) started as process ${process.pid}`);
   listen();
@@ -70,7 +73,11 @@ export function serveDaemon(project: Project, credentials: Record<string, string
     // Something that tidies /tmp may have taken it.
     if (!existsSync(socket)) listen();
     const isUnused = clients.open === 0 && Date.now() - clients.lastAt > UNUSED_MS && core.keepAlive.size === 0;
-    if (isUnused && core.store.tasks.where("runner IS NOT NULL OR intent IS NOT NULL OR status = 'queued' LIMIT 1").length === 0) exit(0);
+    if (
+      isUnused &&
+      core.store.tasks.where("runner IS NOT NULL OR intent IS NOT NULL OR status = 'queued' LIMIT 1").length === 0
+    )
+      exit(0);
     reconciler.tick();
   }, TICK_MS);
 }

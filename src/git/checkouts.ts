@@ -34,7 +34,9 @@ export async function checkoutOf(project: Project, branch: string): Promise<Git 
       (dir) => readText(join(gitDir, dir, "head-name"))?.trim() === branchRef(branch),
     );
     if (!isRebasing && (await currentBranch(git)) !== branch) continue;
-    const step = isRebasing ? "rebase" : Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1];
+    const step = isRebasing
+      ? "rebase"
+      : Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1];
     if (!step) return git;
     throw refused(`${branch} is in the middle of a ${step} in ${path}`, {
       hint: `Nothing was changed. Finish it, or run \`git ${step} --abort\` there, and try again.`,

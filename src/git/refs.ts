@@ -29,7 +29,9 @@ export function isAncestor(git: Git, ancestor: ObjectId, of: ObjectId): Promise<
 
 /** Points each ref at its commit, or deletes it for null, all in one transaction. */
 export async function setRefs(git: Git, refs: Record<string, ObjectId | null>): Promise<void> {
-  const lines = Object.entries(refs).map(([name, commit]) => (commit ? `update ${name} ${commit}\n` : `delete ${name}\n`));
+  const lines = Object.entries(refs).map(([name, commit]) =>
+    commit ? `update ${name} ${commit}\n` : `delete ${name}\n`,
+  );
   if (lines.length > 0) await git.run(["update-ref", "--stdin"], { stdin: lines.join("") });
 }
 
@@ -45,7 +47,12 @@ export function commitTree(
   { tree, parents, message }: NewCommit,
   options: { sign?: boolean; env?: Record<string, string> } = {},
 ): Promise<ObjectId> {
-  const args = ["commit-tree", options.sign ? "-S" : "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), tree];
+  const args = [
+    "commit-tree",
+    options.sign ? "-S" : "--no-gpg-sign",
+    ...parents.flatMap((parent) => ["-p", parent]),
+    tree,
+  ];
   return git.run(args, { stdin: `${message.replaceAll("\0", "").trim()}\n`, env: options.env });
 }
 

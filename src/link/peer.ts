@@ -2,7 +2,7 @@ import http2, { type ClientHttp2Session, type ServerHttp2Stream } from "node:htt
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { errorData, failed, LazyError } from "../common/errors.ts";
-import { readAll } from "./wire.ts";
+import { linkLost, readAll } from "./wire.ts";
 
 /** The largest message of a call, in either direction. */
 export const MAX_MESSAGE_BYTES: number = 96 << 20;
@@ -37,8 +37,6 @@ export interface Service<A extends Api> {
     ) => Promise<void> | void;
   };
 }
-
-export const linkLost = (): LazyError => failed("the link to the task's sandbox was lost", { code: "link-lost" });
 
 const pack = (value: unknown): string => Buffer.from(JSON.stringify(value ?? null)).toString("base64");
 const unpack = (header: unknown): unknown => JSON.parse(Buffer.from(String(header), "base64").toString());

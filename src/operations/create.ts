@@ -19,7 +19,12 @@ export const taskRequest = z.strictObject({
   agent: plainName.optional().describe("A profile's name"),
   model: plainName.optional(),
   effort: plainName.optional(),
-  parent: z.string().min(1).max(1000).optional().describe("The task or branch to land on. An agent's tasks are its own subtasks"),
+  parent: z
+    .string()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe("The task or branch to land on. An agent's tasks are its own subtasks"),
   after: taskName.optional().describe("Start only once this task is accepted"),
   checkout: z.string().optional().describe("Leave this out"),
 });
@@ -30,11 +35,14 @@ export function allowedRequest(core: Core, input: z.output<typeof taskRequest>, 
   const request = { ...input, checkout: undefined, sender: senderOf(core, caller) };
   if (caller.role === "builder") return request;
   const own = core.store.tasks.get(caller.task ?? "");
-  if (input.parent && input.parent !== own.code) throw refused("you can create only subtasks of your own task", { code: "forbidden" });
+  if (input.parent && input.parent !== own.code)
+    throw refused("you can create only subtasks of your own task", { code: "forbidden" });
   // Another profile could hand the subtask a credential or an endpoint that its parent was not given.
-  if (input.agent && input.agent !== own.agent) throw refused(`a subtask of yours uses your agent, ${own.agent}`, { code: "forbidden" });
+  if (input.agent && input.agent !== own.agent)
+    throw refused(`a subtask of yours uses your agent, ${own.agent}`, { code: "forbidden" });
   const { max_depth: depth, max_children: children } = inspectSettings(core.project).settings.limits;
-  if (lineage(core, own).length > depth) throw refused(`subtasks may be ${depth} levels deep ([limits] max_depth)`, { hint: "Do this part yourself." });
+  if (lineage(core, own).length > depth)
+    throw refused(`subtasks may be ${depth} levels deep ([limits] max_depth)`, { hint: "Do this part yourself." });
   if (core.store.tasks.children(own.id).length >= children) {
     throw refused(`a task may have ${children} subtasks ([limits] max_children)`, { hint: "Do this part yourself." });
   }
@@ -71,7 +79,8 @@ export const start = defineOperation({
     const task = writableTask(core, input.task, caller);
     assertOpen(task);
     if (task.status !== "backlog" && !isActive(task.status)) {
-      const next = task.status === "interrupted" ? `lazy resume ${task.code}` : `lazy unblock ${task.code} -m <feedback>`;
+      const next =
+        task.status === "interrupted" ? `lazy resume ${task.code}` : `lazy unblock ${task.code} -m <feedback>`;
       throw refused(`${task.code} has already started, and is ${task.status}`, { hint: `Run \`${next}\`.` });
     }
     await checkLaunch(core, task);

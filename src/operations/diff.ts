@@ -24,8 +24,12 @@ export interface Diff {
 function turnRange({ store }: Reader, task: Task, number: number): { from: ObjectId; to: ObjectId } | undefined {
   const turns = store.turns.of(task.id).filter((each) => each.number !== null);
   const turn = turns.find((each) => each.number === number);
-  if (!turn) throw refused(`${task.code} has no turn ${number}`, { hint: `It has had ${turns.length}; \`lazy show ${task.code}\` numbers them.` });
-  if (turn.outcome === "running") throw refused(`turn ${number} is still running`, { hint: `\`lazy diff ${task.code}\` shows the work so far.` });
+  if (!turn)
+    throw refused(`${task.code} has no turn ${number}`, {
+      hint: `It has had ${turns.length}; \`lazy show ${task.code}\` numbers them.`,
+    });
+  if (turn.outcome === "running")
+    throw refused(`turn ${number} is still running`, { hint: `\`lazy diff ${task.code}\` shows the work so far.` });
   return turn.fromCommit && turn.toCommit ? { from: turn.fromCommit, to: turn.toCommit } : undefined;
 }
 
@@ -43,7 +47,8 @@ export const diff = defineQuery({
     const { git, store, project } = reader;
     const task = store.tasks.resolve(input.task);
     const range = input.turn ? turnRange(reader, task, input.turn) : await revisionOf(reader, task);
-    if (!range) return { task: task.code, from: null, to: null, files: [], protected: [], patch: input.stat ? undefined : "" };
+    if (!range)
+      return { task: task.code, from: null, to: null, files: [], protected: [], patch: input.stat ? undefined : "" };
     const { to } = range;
     const from = (input.sinceReview && task.reviewed) || range.from;
     const [files, guarded, patch] = await Promise.all([

@@ -21,7 +21,9 @@ function attend(core: Core, task: Task, caller: Caller): void {
   }
   const limit = inspectSettings(core.project).settings.limits.max_unattended_turns;
   if (task.unattended >= limit) {
-    throw refused(`${task.code} has had ${limit} turns with no word from a person ([limits] max_unattended_turns)`, { hint: "Ask the person." });
+    throw refused(`${task.code} has had ${limit} turns with no word from a person ([limits] max_unattended_turns)`, {
+      hint: "Ask the person.",
+    });
   }
   core.store.tasks.update(task.id, { unattended: task.unattended + 1 });
 }
@@ -49,7 +51,11 @@ export const unblock = defineOperation({
     agent: plainName.optional().describe("Hand the task, with its history, to another agent"),
     model: plainName.optional(),
     effort: plainName.optional(),
-    reviewed: z.string().regex(/^[0-9a-f]{40,64}$/).optional().describe("The commit that this feedback is about"),
+    reviewed: z
+      .string()
+      .regex(/^[0-9a-f]{40,64}$/)
+      .optional()
+      .describe("The commit that this feedback is about"),
   }),
   async run(core, { message, now, agent, model, effort, reviewed, ...input }, caller): Promise<TaskView> {
     const { store } = core;
@@ -57,13 +63,16 @@ export const unblock = defineOperation({
     if (agent && caller.role === "agent") throw refused("a subtask of yours keeps your agent", { code: "forbidden" });
     if (agent) resolveProfile(inspectSettings(core.project).settings, { agent });
     const stored = storeMessage(core, asked, "feedback", message, caller);
-    if (caller.role === "person") store.tasks.update(asked.id, { reviewed: reviewed ?? store.turns.latest(asked.id)?.toCommit ?? undefined });
+    if (caller.role === "person")
+      store.tasks.update(asked.id, { reviewed: reviewed ?? store.turns.latest(asked.id)?.toCommit ?? undefined });
     await withTask(core, asked.id, async (held) => {
       assertOpen(held);
       assertNotPairing(held);
       const isNewAgent = agent !== undefined && agent !== held.agent;
       if (isNewAgent && held.status === "working" && !now) {
-        throw refused(`${held.code} is working, so its agent cannot change`, { hint: "Add --now, or wait for the turn to end." });
+        throw refused(`${held.code} is working, so its agent cannot change`, {
+          hint: "Add --now, or wait for the turn to end.",
+        });
       }
       await checkLaunch(core, { ...held, agent: agent ?? held.agent });
       // A turn that is still being launched will carry the message itself.
@@ -74,7 +83,10 @@ export const unblock = defineOperation({
       if (!isActive(task.status) && store.turns.get(stored.id).pending) enqueue(core, task);
     }).catch((error: unknown) => {
       const data = errorData(error);
-      throw new LazyError({ ...data, hint: [data.hint, "Your message is kept for the task's next turn."].filter(Boolean).join("\n") });
+      throw new LazyError({
+        ...data,
+        hint: [data.hint, "Your message is kept for the task's next turn."].filter(Boolean).join("\n"),
+      });
     });
     return viewOf(store, asked.id);
   },

@@ -31,7 +31,11 @@ export const accept = defineOperation({
     task: taskName,
     merge: z.boolean().optional().describe("Keep its commits"),
     message: longText.optional(),
-    reviewed: z.string().regex(/^[0-9a-f]{7,64}$/).optional().describe("Refuse unless it is still at this commit, the `to` of lazy_diff"),
+    reviewed: z
+      .string()
+      .regex(/^[0-9a-f]{7,64}$/)
+      .optional()
+      .describe("Refuse unless it is still at this commit, the `to` of lazy_diff"),
     approveFiles: z.array(z.string()).optional(),
     resolve: z.boolean().optional().describe("Send a conflict or a failed check back to its agent"),
   }),
@@ -40,7 +44,10 @@ export const accept = defineOperation({
     const { progress, signal, sign } = caller;
     const accepted = await withTask(core, id, (task) => {
       if (caller.role !== "person" && !task.parent) {
-        throw refused(`only a person can land ${task.code} on ${task.target}`, { code: "forbidden", hint: `Ask them to run \`lazy accept ${task.code}\`.` });
+        throw refused(`only a person can land ${task.code} on ${task.target}`, {
+          code: "forbidden",
+          hint: `Ask them to run \`lazy accept ${task.code}\`.`,
+        });
       }
       return acceptTask(core, task, { ...options, progress, signal, sign });
     });
@@ -50,7 +57,12 @@ export const accept = defineOperation({
 
 const ending = z.strictObject({ task: taskName, reason: longText.optional() });
 
-async function abandon(core: Core, verb: string, input: z.output<typeof ending>, caller: Caller): Promise<TaskView & { already: boolean }> {
+async function abandon(
+  core: Core,
+  verb: string,
+  input: z.output<typeof ending>,
+  caller: Caller,
+): Promise<TaskView & { already: boolean }> {
   const { id } = writableTask(core, input.task, caller);
   const already = await withTask(core, id, async (task) => {
     if (task.status === "abandoned") return true;
@@ -100,8 +112,13 @@ export const redo = defineOperation({
     const { id } = store.tasks.resolve(input.task);
     await withTask(core, id, async (task) => {
       assertOpen(task);
-      const child = store.tasks.children(id).find(({ head, status }) => head && status !== "complete" && status !== "abandoned");
-      if (child) throw refused(`${child.code} builds on the work of ${task.code}`, { hint: `Accept or close ${child.code} first.` });
+      const child = store.tasks
+        .children(id)
+        .find(({ head, status }) => head && status !== "complete" && status !== "abandoned");
+      if (child)
+        throw refused(`${child.code} builds on the work of ${task.code}`, {
+          hint: `Accept or close ${child.code} first.`,
+        });
       await checkLaunch(core, task);
       await clearOut(core, task, "the task starts again");
       store.tasks.update(id, { intent: { type: "take-down", restart: true } });

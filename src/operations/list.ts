@@ -15,7 +15,9 @@ export const list = defineQuery({
     status: z.array(z.enum(STATUSES)).optional().describe("Only tasks in these states"),
   }),
   async run({ store, git }, { all, status }): Promise<TaskView[]> {
-    const tasks = store.tasks.inStatus(...(status ?? (all ? STATUSES : OPEN_STATUSES))).filter(({ kind }) => kind === "task");
+    const tasks = store.tasks
+      .inStatus(...(status ?? (all ? STATUSES : OPEN_STATUSES)))
+      .filter(({ kind }) => kind === "task");
     const resting = tasks.filter((task) => needsPerson(task.status) && task.worktree).slice(-MEASURED_AMONG);
     if (resting.length > 0) {
       const { remeasure } = await import("../tasks/revision.ts");

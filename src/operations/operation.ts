@@ -45,7 +45,8 @@ interface Definition<Context, Input extends z.ZodType, Output> {
 }
 
 /** Something that can be asked of lazy. The CLI, the MCP tools and the dashboard all go through these. */
-export interface Operation<Context = Core, Input extends z.ZodType = z.ZodType, Output = unknown> extends Definition<Context, Input, Output> {
+export interface Operation<Context = Core, Input extends z.ZodType = z.ZodType, Output = unknown>
+  extends Definition<Context, Input, Output> {
   /** It changes nothing, so asking twice is harmless. */
   readOnly: boolean;
 }
@@ -58,7 +59,9 @@ export function defineOperation<Input extends z.ZodType, Output>(
 }
 
 /** An operation that only reads, which a command answers by itself from the store. */
-export function defineQuery<Input extends z.ZodType, Output>(definition: Definition<Reader, Input, Output>): Operation<Reader, Input, Output> {
+export function defineQuery<Input extends z.ZodType, Output>(
+  definition: Definition<Reader, Input, Output>,
+): Operation<Reader, Input, Output> {
   return { readOnly: true, ...definition };
 }
 
@@ -69,7 +72,8 @@ export async function perform<Context, Input extends z.ZodType, Output>(
   input: unknown,
   caller: Caller,
 ): Promise<Output> {
-  if (!operation.roles.includes(caller.role)) throw refused(`the ${caller.role} may not do this`, { code: "forbidden" });
+  if (!operation.roles.includes(caller.role))
+    throw refused(`the ${caller.role} may not do this`, { code: "forbidden" });
   // Compiling a validator pays off only over many uses, and a command has one.
   const parsed = operation.input.safeParse(input, { jitless: true });
   if (parsed.success) return operation.run(context, parsed.data, caller);

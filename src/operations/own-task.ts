@@ -36,14 +36,18 @@ export const commit = defineOperation({
 });
 
 export const status = defineOperation({
-  description: "Your own task: its goal, branch, target, open questions, subtasks, and messages that wait for your next turn.",
+  description:
+    "Your own task: its goal, branch, target, open questions, subtasks, and messages that wait for your next turn.",
   roles: ["agent"],
   readOnly: true,
   input: z.strictObject({}),
   run(core, _, caller): TaskView & { children: TaskView[]; waiting: string[] } {
     const { store } = core;
     const { id } = ownTask(core, caller);
-    const waiting = store.turns.pending(id).filter(({ sentIn }) => sentIn === null).map(({ text }) => text);
+    const waiting = store.turns
+      .pending(id)
+      .filter(({ sentIn }) => sentIn === null)
+      .map(({ text }) => text);
     return { ...viewOf(store, id), children: store.tasks.children(id).map((child) => taskView(child)), waiting };
   },
 });
@@ -60,13 +64,15 @@ export const progress = defineOperation({
 });
 
 export const raise = defineOperation({
-  description: "Ask the person a question. The answer comes in your next turn, so do what you can and then end this one.",
+  description:
+    "Ask the person a question. The answer comes in your next turn, so do what you can and then end this one.",
   roles: ["agent"],
   input: z.strictObject({ question: z.string().min(1).max(10_000) }),
   async run(core, { question }, caller): Promise<string> {
     const task = ownTask(core, caller);
     const text = await masked(core, task, question);
-    if (core.store.requests.questions(task.id).length >= MAX_OPEN_QUESTIONS) throw refused(`${MAX_OPEN_QUESTIONS} questions are open already`);
+    if (core.store.requests.questions(task.id).length >= MAX_OPEN_QUESTIONS)
+      throw refused(`${MAX_OPEN_QUESTIONS} questions are open already`);
     core.store.requests.raise(task.id, text);
     return "The person will see your question.";
   },

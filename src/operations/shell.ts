@@ -29,16 +29,21 @@ export const shell = defineOperation({
     const warn = (error: unknown): undefined => void progress(errorText(error));
     const sandbox = await withTask(core, id, async (task) => {
       assertOpen(task);
-      if (task.status === "backlog" && !task.head) throw refused(`${task.code} has not started`, { hint: `Run \`lazy start ${task.code}\`.` });
+      if (task.status === "backlog" && !task.head)
+        throw refused(`${task.code} has not started`, { hint: `Run \`lazy start ${task.code}\`.` });
       const found = await ensureSandbox(core, id, { progress, signal });
       if (task.status === "working") return found;
-      const [caughtUp] = await Promise.all([recordOrRebuild(core, id, found).catch(warn), equip(core, found, task, loadSettings(core.project))]);
+      const [caughtUp] = await Promise.all([
+        recordOrRebuild(core, id, found).catch(warn),
+        equip(core, found, task, loadSettings(core.project)),
+      ]);
       return caughtUp?.sandbox ?? found;
     });
     const start = { argv: argv.length > 0 ? argv : DEFAULT_SHELL, env: terminal.env, terminal: terminal.size };
     const exit = await runSession(core, id, sandbox, start, session);
     const { status, worktree } = core.store.tasks.get(id);
-    if (worktree && status !== "working" && status !== "pairing") await record(core, id, sandbox, { boundary: "end" }).catch(warn);
+    if (worktree && status !== "working" && status !== "pairing")
+      await record(core, id, sandbox, { boundary: "end" }).catch(warn);
     return exit;
   },
 });

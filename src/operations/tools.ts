@@ -21,7 +21,12 @@ export function toolsFor(role: Role): ToolInfo[] {
   const describe = (name: string): ToolInfo => {
     const { description, input, readOnly } = toolOperation(name) as Operation;
     const { $schema, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
-    return { name, description, inputSchema: { ...inputSchema, type: "object" }, annotations: { readOnlyHint: readOnly } };
+    return {
+      name,
+      description,
+      inputSchema: { ...inputSchema, type: "object" },
+      annotations: { readOnlyHint: readOnly },
+    };
   };
   const tools = toolsets.get(role) ?? toolNames(role).map(describe);
   toolsets.set(role, tools);

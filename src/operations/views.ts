@@ -4,8 +4,29 @@ import type { Standing, Task } from "../store/tasks.ts";
 import type { Turn } from "../store/turns.ts";
 
 const SHOWN = [
-  "id", "code", "goal", "status", "agent", "model", "branch", "target", "worktree", "container", "parent", "after",
-  "attemptOf", "reason", "progress", "verdict", "tokens", "costUsd", "landed", "createdAt", "updatedAt", "lastOutputAt", "retryAt",
+  "id",
+  "code",
+  "goal",
+  "status",
+  "agent",
+  "model",
+  "branch",
+  "target",
+  "worktree",
+  "container",
+  "parent",
+  "after",
+  "attemptOf",
+  "reason",
+  "progress",
+  "verdict",
+  "tokens",
+  "costUsd",
+  "landed",
+  "createdAt",
+  "updatedAt",
+  "lastOutputAt",
+  "retryAt",
 ] as const;
 
 /** A task as front ends and scripts see it. `parent`, `after` and `attemptOf` are ids; times are epoch milliseconds. */

@@ -52,7 +52,9 @@ export const wait = defineOperation({
       return input.any ? states.includes(true) : !states.includes(false);
     };
     const limit = input.timeout === undefined ? [] : [AbortSignal.timeout(input.timeout * 1000)];
-    const over = await withoutSlot(core, caller, () => core.bell.until(isOver, AbortSignal.any([caller.signal, ...limit])).catch(() => false));
+    const over = await withoutSlot(core, caller, () =>
+      core.bell.until(isOver, AbortSignal.any([caller.signal, ...limit])).catch(() => false),
+    );
     return { timedOut: !over, tasks: ids.map((id) => rested(core, id)) };
   },
 });
@@ -73,7 +75,8 @@ export const watch = defineOperation({
     let at = input.after ?? { turn: latest ? latest.id - Number(!isStale) : 0, event: Number.MAX_SAFE_INTEGER };
     const next = (): { item: WatchItem; at: typeof at }[] | false | null => {
       const events = turns.events(at.turn, at.event, EVENTS_AT_ONCE);
-      if (events.length > 0) return events.map((stored) => ({ item: stored.event, at: { turn: at.turn, event: stored.id } }));
+      if (events.length > 0)
+        return events.map((stored) => ({ item: stored.event, at: { turn: at.turn, event: stored.id } }));
       const [turn] = turns.where("task = ? AND kind = 'turn' AND id > ? ORDER BY id LIMIT 1", id, at.turn);
       if (!turn) return isActive(tasks.get(id).status) ? false : null;
       const carried = "task = ? AND kind != 'notice' AND (sentIn = ? OR (pending AND id < ?)) ORDER BY id";

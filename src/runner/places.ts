@@ -40,7 +40,9 @@ export function socketPath(name: string): string {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const stats = lstatSync(dir);
   if (!stats.isDirectory() || stats.uid !== uid || stats.mode & 0o077) {
-    throw refused(`${dir} must be a folder that only you can enter`, { hint: "Remove it, and lazy will make it anew." });
+    throw refused(`${dir} must be a folder that only you can enter`, {
+      hint: "Remove it, and lazy will make it anew.",
+    });
   }
   return join(dir, `${name}.sock`);
 }

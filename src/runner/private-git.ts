@@ -25,7 +25,12 @@ const CARRIED_SETTINGS = [
   "extensions.objectformat",
 ];
 
-export const bind = (Source: string, Target: string, ReadOnly: boolean): Mount => ({ Type: "bind", Source, Target, ReadOnly });
+export const bind = (Source: string, Target: string, ReadOnly: boolean): Mount => ({
+  Type: "bind",
+  Source,
+  Target,
+  ReadOnly,
+});
 
 /** The container sees its private git directory at the real one's path, and the real objects read-only. */
 export function gitMounts(project: Project, { worktree, adminDir, privateDir }: Places): Mount[] {

@@ -47,7 +47,10 @@ export class Sandbox {
     const sandbox = new Sandbox(new Peer(transport.stream));
     const signal = AbortSignal.timeout(HELLO_MS);
     try {
-      const [hello, reverse] = await Promise.all([sandbox.call("hello", null, signal), sandbox.link.open("reverse", null)]);
+      const [hello, reverse] = await Promise.all([
+        sandbox.call("hello", null, signal),
+        sandbox.link.open("reverse", null),
+      ]);
       sandbox.hello = hello;
       serve(reverse.stream, service);
       return sandbox;

@@ -26,7 +26,9 @@ export class Conversations extends Table<Conversation> {
       const stored = this.entries(id);
       const firstNew = entries.findIndex((entry, index) => entry.text !== stored[index]?.text);
       const added = firstNew < 0 ? [] : entries.slice(firstNew);
-      const insert = this.db.query("INSERT INTO conversationEntries (conversation, role, text, at) VALUES (?, ?, ?, ?)");
+      const insert = this.db.query(
+        "INSERT INTO conversationEntries (conversation, role, text, at) VALUES (?, ?, ?, ?)",
+      );
       for (const { role, text, at } of added) insert.run(id, role, text, at);
       return added;
     })();

@@ -72,10 +72,13 @@ export const STORE_FORMAT: number = MIGRATIONS.length;
 export function storeFormat(db: Database): number {
   const format = db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
   if (format > STORE_FORMAT) {
-    throw refused(`this project's store has format ${format}, from a newer lazy; this one reads up to ${STORE_FORMAT}`, {
-      code: "newer-store",
-      hint: "The store was not touched. Install the newer lazy.",
-    });
+    throw refused(
+      `this project's store has format ${format}, from a newer lazy; this one reads up to ${STORE_FORMAT}`,
+      {
+        code: "newer-store",
+        hint: "The store was not touched. Install the newer lazy.",
+      },
+    );
   }
   return format;
 }

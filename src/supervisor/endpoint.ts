@@ -1,6 +1,6 @@
-import { Readable } from "node:stream";
 import { errorText } from "../common/errors.ts";
 import { MAX_MESSAGE_BYTES } from "../link/peer.ts";
+import { chunksOf } from "../link/wire.ts";
 import type { Uplink } from "./uplink.ts";
 
 const failure = (status: number, message: string): Response =>
@@ -10,7 +10,7 @@ async function relayModel(uplink: Uplink, request: Request, path: string): Promi
   const params = { method: request.method, path, headers: request.headers.toJSON() };
   const options = { body: await request.bytes(), signal: request.signal };
   const { head, stream } = await uplink.ask((peer) => peer.open("model", params, options), request.signal);
-  return new Response(Readable.toWeb(stream) as unknown as ReadableStream, head);
+  return new Response(chunksOf(stream) as unknown as ReadableStream, head);
 }
 
 async function relayTool(uplink: Uplink, request: Request): Promise<Response> {

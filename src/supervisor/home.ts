@@ -1,4 +1,13 @@
-import { lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { cp } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { readUntrusted, unlessMissing } from "../common/files.ts";
@@ -8,11 +17,15 @@ const MAX_FILE_BYTES = 64 << 20;
 
 type Json = Record<string, unknown>;
 
-const isObject = (value: unknown): value is Json => typeof value === "object" && value !== null && !Array.isArray(value);
+const isObject = (value: unknown): value is Json =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 
 function mergeDeep(into: unknown, from: unknown): unknown {
   if (!isObject(into) || !isObject(from)) return from;
-  return { ...into, ...Object.fromEntries(Object.entries(from).map(([key, value]) => [key, mergeDeep(into[key], value)])) };
+  return {
+    ...into,
+    ...Object.fromEntries(Object.entries(from).map(([key, value]) => [key, mergeDeep(into[key], value)])),
+  };
 }
 
 /** A file that the agent broke is begun afresh. */

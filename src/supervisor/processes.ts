@@ -56,7 +56,9 @@ export class Processes {
       });
     }
     // A terminal makes its program a group's leader by itself.
-    const io = terminal ? { terminal } : { detached: true, stdio: ["pipe", "pipe", "pipe"] as ["pipe", "pipe", "pipe"] };
+    const io = terminal
+      ? { terminal }
+      : { detached: true, stdio: ["pipe", "pipe", "pipe"] as ["pipe", "pipe", "pipe"] };
     const child = Bun.spawn(argv, { cwd: this.cwd, env: full, ...io });
     this.forgetEnded();
     this.groups.add(child.pid);

@@ -4,7 +4,7 @@ import type { Env } from "../common/env.ts";
 import { errorText, failed } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
 import { readGitConfig } from "../git/config.ts";
-import { editedPaths, stage } from "../git/edits.ts";
+import { editedPaths, stage } from "../guard/edits.ts";
 import { Git, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { followIndex } from "../git/move-branch.ts";
@@ -47,9 +47,11 @@ export class Repository {
     const { branch } = this.setup;
     const git = await this.open();
     const listed = this.isPrivate ? ["refs/heads", "refs/stash"] : [branchRef(branch)];
-    const lines = await git.run(["for-each-ref", "--format=%(HEAD) %(objectname) %(refname)", ...listed]).catch((error) => {
-      throw this.wrecked(error);
-    });
+    const lines = await git
+      .run(["for-each-ref", "--format=%(HEAD) %(objectname) %(refname)", ...listed])
+      .catch((error) => {
+        throw this.wrecked(error);
+      });
     const refs = [...lines.matchAll(/^(.) (\S+) (\S+)$/gm)].map(([, mark, id = "", name = ""]) => ({ mark, id, name }));
     const own = refs.find(({ name }) => name === branchRef(branch));
     const extras = refs
@@ -57,7 +59,12 @@ export class Repository {
       .map(({ name, id }) => ({ name: `branch-${name.slice("refs/heads/".length)}`, commit: id }));
     if (refs.some(({ name }) => name === "refs/stash")) {
       const stashes = await git.run(["log", "--walk-reflogs", "--format=%H", "refs/stash", "--"]);
-      extras.push(...stashes.split("\n").filter(Boolean).map((id) => ({ name: "stash", commit: id })));
+      extras.push(
+        ...stashes
+          .split("\n")
+          .filter(Boolean)
+          .map((id) => ({ name: "stash", commit: id })),
+      );
     }
     const state: GitState = { tip: own?.id ?? null, stray: null, unmerged: null, extras };
     if (!own) return state;
@@ -118,7 +125,9 @@ export class Repository {
 
   private wrecked(error: unknown): unknown {
     if (!Bun.which("git")) {
-      return failed("the task's image has no git", { hint: "Install git in the Dockerfile, or start `FROM lazy-runner`." });
+      return failed("the task's image has no git", {
+        hint: "Install git in the Dockerfile, or start `FROM lazy-runner`.",
+      });
     }
     if (!this.isPrivate) return error;
     return failed("the container's git directory is damaged", { code: "wrecked", details: [errorText(error)] });
@@ -129,7 +138,9 @@ export class Repository {
    * markers of this very merge count, which carry its commit's id.
    */
   private async unresolved(git: Git, merging: ObjectId | undefined): Promise<string[]> {
-    const stages = Map.groupBy(await git.fields(["ls-files", "--unmerged", "-z"]), (entry) => entry.slice(entry.indexOf("\t") + 1));
+    const stages = Map.groupBy(await git.fields(["ls-files", "--unmerged", "-z"]), (entry) =>
+      entry.slice(entry.indexOf("\t") + 1),
+    );
     const open = new Set<string>();
     for (const [path, entries] of stages) {
       const ours = entries.find((entry) => entry.includes(" 2\t"))?.split(" ")[1];
@@ -150,7 +161,11 @@ export class Repository {
     const tree = await stage(git, paths);
     if (!merging && tree === (await git.run(["rev-parse", `${tip}^{tree}`]))) return tip;
     const mergeMessage = merging && readText(join(this.setup.adminDir, "MERGE_MSG"))?.replace(/^#.*\n/gm, "");
-    const commit = await commitTree(git, { tree, parents: merging ? [tip, merging] : [tip], message: mergeMessage || leftover });
+    const commit = await commitTree(git, {
+      tree,
+      parents: merging ? [tip, merging] : [tip],
+      message: mergeMessage || leftover,
+    });
     await git.run(["update-ref", "-m", "lazy: commit", branchRef(this.setup.branch), commit, tip]);
     if (merging) await git.run(["merge", "--quit"]);
     return commit;

@@ -2,6 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { Duplex } from "node:stream";
 import type { Env } from "../common/env.ts";
+import { errorText } from "../common/errors.ts";
 import { serve } from "../link/peer.ts";
 import type { SandboxSetup } from "../link/protocol.ts";
 import { createService } from "./service.ts";
@@ -12,7 +13,9 @@ const ORPHAN_CHECK_MS = 5000;
 /** Supervises a sandbox. The first link is stdin and stdout; a daemon that comes back uses the socket. */
 export function superviseSandbox(setup: SandboxSetup, env: Env): void {
   // A turn must outlive whatever goes wrong on one connection.
-  process.on("uncaughtException", () => {}).on("unhandledRejection", () => {});
+  const report = (error: unknown): void => console.error(errorText(error));
+  process.on("uncaughtException", report).on("unhandledRejection", report);
+  process.stderr.on("error", () => {});
   if (setup.container) becomeUser(setup.container);
   const { service, processes } = createService(setup, env);
   serve(Duplex.from({ readable: process.stdin, writable: process.stdout } as never), service);

@@ -20,7 +20,10 @@ import { CONTAINER_HOME, reclaim, sudo } from "./user.ts";
 const KEPT_OUTPUT = 64 << 10;
 
 /** Everything that the daemon can ask of a sandbox. */
-export function createService(setup: SandboxSetup, inherited: Env): { service: Service<AgentApi>; processes: Processes } {
+export function createService(
+  setup: SandboxSetup,
+  inherited: Env,
+): { service: Service<AgentApi>; processes: Processes } {
   const { worktree, adminDir, container } = setup;
   const home = new Home(join(worktree, SANDBOX_HOME), container && CONTAINER_HOME);
   const uplink = new Uplink();
@@ -28,13 +31,19 @@ export function createService(setup: SandboxSetup, inherited: Env): { service: S
   const own = container
     ? { HOME: CONTAINER_HOME, USER: "user", LOGNAME: "user" }
     : { HOME: home.path, PATH: `${dirname(process.execPath)}:${inherited.PATH}` };
-  const processes = new Processes(worktree, { ...inherited, ...own, LAZY_URL: endpoint.url, LAZY_TOKEN: endpoint.token });
+  const processes = new Processes(worktree, {
+    ...inherited,
+    ...own,
+    LAZY_URL: endpoint.url,
+    LAZY_TOKEN: endpoint.token,
+  });
   const repository = new Repository(setup, inherited);
   const sessions = new Sessions(processes, home);
   let turn: Spool | undefined;
   let webProxy: Promise<Record<string, string>> | undefined;
 
-  const reclaimFiles = async (): Promise<void> => container && reclaim([worktree, dirname(dirname(adminDir))], container);
+  const reclaimFiles = async (): Promise<void> =>
+    container && reclaim([worktree, dirname(dirname(adminDir))], container);
 
   async function endProcesses(): Promise<null> {
     processes.killAll();

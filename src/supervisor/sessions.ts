@@ -30,7 +30,9 @@ export class Sessions {
       const { child, exit } = this.launch(start, wire);
       this.running.set(child.pid, child);
       if (start.pidfile) this.home.write({ path: start.pidfile, text: `${child.pid}\n` });
-      this.feed(child, wire).then(() => (this.running.has(child.pid) ? this.processes.stop(child, "SIGHUP") : undefined));
+      this.feed(child, wire).then(() =>
+        this.running.has(child.pid) ? this.processes.stop(child, "SIGHUP") : undefined,
+      );
       const result = await exit;
       this.running.delete(child.pid);
       if (start.pidfile) this.home.remove(start.pidfile);

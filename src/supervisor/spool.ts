@@ -33,7 +33,8 @@ export class Spool {
     });
     this.child = child;
     exit.then((result) => {
-      for (const stream of ["stdout", "stderr"] as const) this.add(stream, this.partial[stream] + decoders[stream].decode());
+      for (const stream of ["stdout", "stderr"] as const)
+        this.add(stream, this.partial[stream] + decoders[stream].decode());
       this.exit = result;
       this.bell.ring();
     });

@@ -27,7 +27,9 @@ export function becomeUser({ uid, gid }: { uid: number; gid: number }): void {
   const entry = `user:x:${uid}:${gid}::${CONTAINER_HOME}:${passwd.find((line) => line.startsWith("user:"))?.split(":")[6] ?? "/bin/sh"}`;
   // The first line with an id gives it its name.
   writeFileSync("/etc/passwd", `${[entry, ...passwd.filter((line) => !line.startsWith("user:"))].join("\n")}\n`);
-  const groups = readFileSync("/etc/group", "utf8").split("\n").map((line) => line.split(":"));
+  const groups = readFileSync("/etc/group", "utf8")
+    .split("\n")
+    .map((line) => line.split(":"));
   if (!groups.some((fields) => fields[2] === String(gid))) appendFileSync("/etc/group", `host:x:${gid}:\n`);
   // Without a network nobody writes these names, and sudo and local servers look them up.
   const hosts = readText("/etc/hosts") ?? "";
@@ -37,7 +39,9 @@ export function becomeUser({ uid, gid }: { uid: number; gid: number }): void {
   mkdirSync(CONTAINER_HOME, { recursive: true });
   const home = lstatSync(CONTAINER_HOME);
   if (home.uid !== uid) takeOver(CONTAINER_HOME, uid, gid, home.dev);
-  process.setgroups?.(groups.filter((fields) => fields[3]?.split(",").includes("user")).map((fields) => Number(fields[2])));
+  process.setgroups?.(
+    groups.filter((fields) => fields[3]?.split(",").includes("user")).map((fields) => Number(fields[2])),
+  );
   process.setgid?.(gid);
   process.setuid?.(uid);
 }

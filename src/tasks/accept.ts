@@ -51,7 +51,13 @@ function messageFor(core: Core, task: Task): string {
 }
 
 /** Merges `work` into the target as it is now, and moves the target. Returns the new commit, if there is anything new. */
-async function land(core: Core, task: Task, work: ObjectId, settings: Settings, options: AcceptOptions): Promise<ObjectId | null> {
+async function land(
+  core: Core,
+  task: Task,
+  work: ObjectId,
+  settings: Settings,
+  options: AcceptOptions,
+): Promise<ObjectId | null> {
   const { git, store, project } = core;
   if (task.parent) await verifyMerge(core, task.parent, await settle(core, task.parent));
   const ref = branchRef(task.target);
@@ -76,10 +82,24 @@ async function land(core: Core, task: Task, work: ObjectId, settings: Settings, 
     });
   }
   const sign = !task.parent && isEnabled(config, "commit.gpgsign") ? (options.sign ?? null) : undefined;
-  if (sign === null) throw refused("commits here are signed, which takes your terminal", { hint: `Run \`lazy accept ${task.code}\` there.` });
-  const commit = { tree, parents: options.merge ? [from, work] : [from], message: options.message ?? messageFor(core, task) };
+  if (sign === null)
+    throw refused("commits here are signed, which takes your terminal", {
+      hint: `Run \`lazy accept ${task.code}\` there.`,
+    });
+  const commit = {
+    tree,
+    parents: options.merge ? [from, work] : [from],
+    message: options.message ?? messageFor(core, task),
+  };
   const unsigned = await commitTree(git, commit, { env: identityEnv(identity) });
-  const landing = { task, settings, from, to: unsigned, keepsCommits: Boolean(options.merge), approvedFiles: options.approveFiles ?? [] };
+  const landing = {
+    task,
+    settings,
+    from,
+    to: unsigned,
+    keepsCommits: Boolean(options.merge),
+    approvedFiles: options.approveFiles ?? [],
+  };
   await checkLanding(core, landing);
   await runPreAccept(core, landing, options.progress, options.signal);
   const to = sign ? await sign(commit) : unsigned;
@@ -95,7 +115,9 @@ async function land(core: Core, task: Task, work: ObjectId, settings: Settings, 
 /** Completes a task whose commit is on its target. */
 export function completeTask(core: Core, id: string, landed: ObjectId | null): Promise<void> {
   const { target } = core.store.tasks.get(id);
-  const note = landed ? `Accepted into ${target} as ${landed.slice(0, 12)}.` : `Accepted; ${target} already had everything.`;
+  const note = landed
+    ? `Accepted into ${target} as ${landed.slice(0, 12)}.`
+    : `Accepted; ${target} already had everything.`;
   return endTask(core, id, { status: "complete", note, landed });
 }
 
@@ -114,7 +136,11 @@ async function sendBack(core: Core, task: Task, settings: Settings, error: unkno
     enqueue(core, task);
   }
   store.tasks.update(task.id, { resolves: task.resolves + 1 });
-  throw refused(message, { code: "sent-back", details, hint: `Its agent is working on that. Run \`lazy wait ${task.code}\`, look again, then accept.` });
+  throw refused(message, {
+    code: "sent-back",
+    details,
+    hint: `Its agent is working on that. Run \`lazy wait ${task.code}\`, look again, then accept.`,
+  });
 }
 
 /** Lands a task on its target. The caller holds the task. */
@@ -131,7 +157,10 @@ export async function acceptTask(core: Core, asked: Task, options: AcceptOptions
   await verifyMerge(core, id, recorded);
   const work = await withEdits(core, core.store.tasks.get(id), recorded.tip);
   if (options.reviewed && !work.startsWith(options.reviewed)) {
-    throw refused(`${code} has changed since it was reviewed`, { code: "task-moved", hint: "Nothing was changed. Look at it again." });
+    throw refused(`${code} has changed since it was reviewed`, {
+      code: "task-moved",
+      hint: "Nothing was changed. Look at it again.",
+    });
   }
   for (let races = 0; ; races++) {
     // Its parent may end, and so its target change, while it waits for its turn.
@@ -139,7 +168,8 @@ export async function acceptTask(core: Core, asked: Task, options: AcceptOptions
     try {
       const commit = await core.locks.target.run(target, async () => {
         const task = core.store.tasks.get(id);
-        if (task.target !== target) throw refused(`${code} has a new target`, { hint: "Its parent has ended. Look at it again." });
+        if (task.target !== target)
+          throw refused(`${code} has a new target`, { hint: "Its parent has ended. Look at it again." });
         return land(core, task, work, settings, options);
       });
       await completeTask(core, id, commit);

@@ -3,8 +3,8 @@ import { checkoutOf } from "../git/checkouts.ts";
 import type { ObjectId } from "../git/git.ts";
 import { followFiles, moveBranch } from "../git/move-branch.ts";
 import { branchTip, isAncestor } from "../git/refs.ts";
-import { assertOwnHead } from "../guard/head.ts";
 import { openWorktree } from "../guard/handle.ts";
+import { assertOwnHead } from "../guard/head.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
 import { record } from "./record.ts";
@@ -25,7 +25,11 @@ export async function advanceTask(core: Core, id: string, move: Advance): Promis
       await assertOwnHead(tree);
       await followFiles(await openWorktree(tree), move.from, move.to);
     };
-    await moveBranch(core.git, { ...move, branch: task.branch, follow: hasWorktree(core.project, task) ? follow : undefined });
+    await moveBranch(core.git, {
+      ...move,
+      branch: task.branch,
+      follow: hasWorktree(core.project, task) ? follow : undefined,
+    });
   });
   const sandbox = core.sandboxes.get(id);
   // The move is made. Should this fail, the sandbox catches up before its next turn.
@@ -41,7 +45,12 @@ export async function advanceTarget(core: Core, task: Task, move: Advance): Prom
 }
 
 /** Finishes a move that a crash cut short, unless it can no longer be made. Says whether `branch` has the commit. */
-export async function resumeMove(core: Core, branch: string, move: Advance, make: () => Promise<void>): Promise<boolean> {
+export async function resumeMove(
+  core: Core,
+  branch: string,
+  move: Advance,
+  make: () => Promise<void>,
+): Promise<boolean> {
   const tip = await branchTip(core.git, branch);
   if (tip !== move.from) return tip !== undefined && isAncestor(core.git, move.to, tip);
   try {

@@ -26,7 +26,11 @@ export async function runCheck(name: CheckResult["name"], context: CheckContext)
   progress(`Running the ${name} check: ${command}`);
   const began = performance.now();
   const timeoutMs = settings.checks.timeout_minutes * 60_000;
-  const { code, output, timedOut } = await sandbox.call("run", { argv: ["sh", "-c", command], env: {}, timeoutMs }, signal);
+  const { code, output, timedOut } = await sandbox.call(
+    "run",
+    { argv: ["sh", "-c", command], env: {}, timeoutMs },
+    signal,
+  );
   const status = timedOut ? "timed-out" : code === 0 ? "passed" : code === 127 ? "did-not-run" : "failed";
   const shown = keepEnd(mask(output, secrets), KEPT_OUTPUT) + (status === "did-not-run" ? NOT_FOUND_HINT : "");
   return { name, command, status, exitCode: code, output: shown, durationMs: Math.round(performance.now() - began) };

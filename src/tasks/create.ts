@@ -33,21 +33,37 @@ export interface TaskRequest {
 
 /** The first few words of the goal. */
 export function codeFor(goal: string): string {
-  const words = goal.normalize("NFKD").replace(/\p{M}|'/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? ["task"];
-  const code = words.filter((word, index) => index === 0 || !/^(a|an|the)$/.test(word)).slice(0, 4).join("-");
+  const words = goal
+    .normalize("NFKD")
+    .replace(/\p{M}|'/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ["task"];
+  const code = words
+    .filter((word, index) => index === 0 || !/^(a|an|the)$/.test(word))
+    .slice(0, 4)
+    .join("-");
   return code.length <= GENERATED_CODE ? code : code.slice(0, GENERATED_CODE + 1).replace(/-[^-]*$|.$/, "");
 }
 
 async function chooseCode(core: Core, wanted: string | undefined, goal: string): Promise<string> {
   if (wanted !== undefined && (!CODE.test(wanted) || wanted.length > MAX_CODE)) {
-    throw usage(`"${wanted}" cannot be a task's code`, { hint: "Use up to 60 letters, digits and dashes, such as fix-login." });
+    throw usage(`"${wanted}" cannot be a task's code`, {
+      hint: "Use up to 60 letters, digits and dashes, such as fix-login.",
+    });
   }
   const base = wanted ?? codeFor(goal);
-  const branches = await core.git.run(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/laz[y]", `refs/heads/lazy/${base}*`]);
+  const branches = await core.git.run([
+    "for-each-ref",
+    "--format=%(refname:lstrip=2)",
+    "refs/heads/laz[y]",
+    `refs/heads/lazy/${base}*`,
+  ]);
   // Where names ignore case, two codes that differ only in it would share a folder and a branch.
   const taken = new Set(branches.toLowerCase().split("\n"));
   if (taken.has("lazy")) {
-    throw refused("a branch named lazy keeps git from making branches named lazy/<code>", { hint: "Rename it: `git branch -m lazy <name>`." });
+    throw refused("a branch named lazy keeps git from making branches named lazy/<code>", {
+      hint: "Rename it: `git branch -m lazy <name>`.",
+    });
   }
   const users = (code: string): Task[] => core.store.tasks.where("code = ? COLLATE NOCASE", code);
   if (wanted === undefined) {
@@ -59,26 +75,39 @@ async function chooseCode(core: Core, wanted: string | undefined, goal: string):
   const holder = users(wanted).find(({ status, intent }) => status !== "complete" || intent?.type === "take-down");
   if (holder) {
     const other = holder.status === "abandoned" ? `, or run \`lazy reopen ${holder.code}\`` : "";
-    throw refused(`there is already a task ${holder.code} (${holder.status})`, { hint: `Choose another --code${other}.` });
+    throw refused(`there is already a task ${holder.code} (${holder.status})`, {
+      hint: `Choose another --code${other}.`,
+    });
   }
-  if (taken.has(`lazy/${wanted.toLowerCase()}`)) throw refused(`the branch lazy/${wanted} already exists`, { hint: "Choose another --code." });
+  if (taken.has(`lazy/${wanted.toLowerCase()}`))
+    throw refused(`the branch lazy/${wanted} already exists`, { hint: "Choose another --code." });
   return wanted;
 }
 
-async function chooseTarget(core: Core, { parent: name, checkout }: TaskRequest): Promise<{ target: string; parent?: Task }> {
+async function chooseTarget(
+  core: Core,
+  { parent: name, checkout }: TaskRequest,
+): Promise<{ target: string; parent?: Task }> {
   const { store, project } = core;
   const branch = name ?? (await currentBranch(new Git({ cwd: checkout ?? project.root, env: project.env })));
   if (!branch) {
-    throw refused("HEAD is detached, so there is no branch for the task to land on", { hint: "Check out a branch, or name one with --parent." });
+    throw refused("HEAD is detached, so there is no branch for the task to land on", {
+      hint: "Check out a branch, or name one with --parent.",
+    });
   }
   const owner = store.tasks.withCode(name ?? "") ?? store.tasks.withCode(branch.replace(/^lazy\/|.*/, ""));
   const isBranch = /^[^\0- ~^:?*[\\]+$/.test(branch) && (await resolveAll(core.git, [branchRef(branch)]))[0];
-  const parent = owner && !(isFinished(owner.status) && isBranch) ? owner : isBranch || !name ? undefined : store.tasks.find(name);
-  if (parent && isFinished(parent.status)) throw refused(`${parent.code} is ${parent.status}, so it can have no subtask`);
+  const parent =
+    owner && !(isFinished(owner.status) && isBranch) ? owner : isBranch || !name ? undefined : store.tasks.find(name);
+  if (parent && isFinished(parent.status))
+    throw refused(`${parent.code} is ${parent.status}, so it can have no subtask`);
   if (parent?.kind === "task") return { target: parent.branch, parent };
   if (isBranch) return { target: branch };
-  if (name) throw refused(`there is no task or local branch "${name}"`, { hint: "`lazy list` and `git branch` show them." });
-  throw refused(`${branch} has no commit yet`, { hint: 'Make one, such as with `git commit --allow-empty -m "Start"`.' });
+  if (name)
+    throw refused(`there is no task or local branch "${name}"`, { hint: "`lazy list` and `git branch` show them." });
+  throw refused(`${branch} has no commit yet`, {
+    hint: 'Make one, such as with `git commit --allow-empty -m "Start"`.',
+  });
 }
 
 /** The task, its parent, and so on up. */
@@ -94,7 +123,9 @@ function assertNoCycle(core: Core, parent: Task | undefined, first: Task): void 
     const task = core.store.tasks.get(id);
     if (isFinished(task.status)) continue;
     if (above.has(id)) {
-      throw refused(`--after ${first.code} would make a cycle: ${task.code} waits for the new task, and it for ${first.code}`);
+      throw refused(
+        `--after ${first.code} would make a cycle: ${task.code} waits for the new task, and it for ${first.code}`,
+      );
     }
     if (task.after) seen.add(task.after);
     for (const child of core.store.tasks.children(id)) seen.add(child.id);
@@ -106,12 +137,16 @@ export async function createTask(core: Core, request: TaskRequest): Promise<Task
   const { store } = core;
   const prompt = request.prompt?.trim() ? request.prompt : request.goal;
   const line = printable(request.goal?.replace(/\s+/g, " ") ?? firstLine(prompt ?? "")).trim();
-  if (!prompt || !line) throw usage("a task needs a goal or a prompt", { hint: 'Such as: lazy run "Fix the failing test"' });
+  if (!prompt || !line)
+    throw usage("a task needs a goal or a prompt", { hint: 'Such as: lazy run "Fix the failing test"' });
   const goal = line.length > MAX_GOAL ? `${line.slice(0, MAX_GOAL - 1).toWellFormed()}…` : line;
   const { settings } = inspectSettings(core.project);
   // Choosing a code and taking it are one step, or tasks that are created at once would choose the same.
   return core.locks.task.run("create", async () => {
-    const [{ target, parent }, code] = await Promise.all([chooseTarget(core, request), chooseCode(core, request.code, goal)]);
+    const [{ target, parent }, code] = await Promise.all([
+      chooseTarget(core, request),
+      chooseCode(core, request.code, goal),
+    ]);
     const inherited = request.agent ? undefined : parent;
     const agent = request.agent ?? inherited?.agent ?? settings.agent.agent_id;
     const choice = { agent, model: request.model ?? inherited?.model, effort: request.effort ?? inherited?.effort };
@@ -121,7 +156,16 @@ export async function createTask(core: Core, request: TaskRequest): Promise<Task
     if (first) assertNoCycle(core, parent, first);
     const { start, attemptOf, sender } = request;
     return store.transaction(() => {
-      const fields = { code, goal, branch: `lazy/${code}`, target, parent: parent?.id, after: first?.id, start, attemptOf };
+      const fields = {
+        code,
+        goal,
+        branch: `lazy/${code}`,
+        target,
+        parent: parent?.id,
+        after: first?.id,
+        start,
+        attemptOf,
+      };
       const task = store.tasks.add({ kind: "task", ...fields, ...choice });
       store.turns.add({ task: task.id, role: "human", kind: "prompt", text: prompt, pending: 1, agent: sender });
       return task;

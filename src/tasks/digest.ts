@@ -41,7 +41,9 @@ export class Digest {
   /** Turns spooled output into events, adds them, and returns those to store. */
   take({ stream, text }: Pick<Output, "stream" | "text">): TurnEvent[] {
     const isRaw = stream === "stderr" || !this.harness.conversation;
-    const events: TurnEvent[] = isRaw ? [{ type: "output", stream, text }] : text.split("\n").flatMap(this.harness.parse);
+    const events: TurnEvent[] = isRaw
+      ? [{ type: "output", stream, text }]
+      : text.split("\n").flatMap(this.harness.parse);
     const kept: TurnEvent[] = [];
     for (const event of events.map(shorten)) {
       if (this.size > MAX_TURN_CHARACTERS && sizeOf(event) > 0) continue;
@@ -110,10 +112,18 @@ export class Digest {
     const saidSo = !this.harness.conversation || (this.isFinished && this.verdict?.ok);
     if (saidSo && code === 0) return { outcome: "done" };
     if (this.verdict && !this.verdict.ok) {
-      return { outcome: "failed", problem: this.verdict.text || "the agent reported a failure", trouble: this.verdict.trouble };
+      return {
+        outcome: "failed",
+        problem: this.verdict.text || "the agent reported a failure",
+        trouble: this.verdict.trouble,
+      };
     }
     const how = code === 0 ? "the agent exited without finishing its turn" : `the agent exited with code ${code}`;
-    return { outcome: "failed", problem: `${how}\n${this.stderr}`.trim(), trouble: this.harness.diagnose?.(this.stderr) };
+    return {
+      outcome: "failed",
+      problem: `${how}\n${this.stderr}`.trim(),
+      trouble: this.harness.diagnose?.(this.stderr),
+    };
   }
 }
 

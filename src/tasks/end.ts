@@ -22,7 +22,9 @@ async function forksOf(core: Core, task: Task): Promise<Map<string, ObjectId>> {
   for (const child of core.store.tasks.children(task.id)) {
     if (!child.head || child.status === "complete") continue;
     const [own, other] = await Promise.all([branchTip(core.git, task.branch), branchTip(core.git, child.branch)]);
-    const base = await core.git.run(["merge-base", own ?? task.head ?? child.head, other ?? child.head], { allow: [1] });
+    const base = await core.git.run(["merge-base", own ?? task.head ?? child.head, other ?? child.head], {
+      allow: [1],
+    });
     if (base) forks.set(child.id, child.fork ?? base);
   }
   return forks;
@@ -43,7 +45,10 @@ export async function endTask(core: Core, id: string, { status, note, landed }: 
     if (note) store.turns.addNote(id, note);
     for (const child of store.tasks.children(id).filter((each) => each.status !== "complete")) {
       store.tasks.update(child.id, { parent: task.parent, target: task.target, fork: forks.get(child.id) });
-      store.turns.addNotice(child.id, `The parent task ${task.code} is ${status}, so this task now lands on ${task.target}.`);
+      store.turns.addNotice(
+        child.id,
+        `The parent task ${task.code} is ${status}, so this task now lands on ${task.target}.`,
+      );
     }
     if (task.parent && landed && !isFinished(store.tasks.get(task.parent).status)) {
       store.turns.addNotice(task.parent, `The subtask ${task.code} was accepted into your branch.`);

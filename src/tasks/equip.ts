@@ -1,6 +1,6 @@
+import { join } from "node:path";
 import type { Harness, HomeFile, Launch } from "../agents/harness.ts";
 import { harnessOf } from "../agents/registry.ts";
-import { join } from "node:path";
 import { SANDBOX_HOME } from "../config/project.ts";
 import type { Profile, Settings } from "../config/schema.ts";
 import { loadSettings, resolveProfile } from "../config/settings.ts";

@@ -41,8 +41,12 @@ async function harvest(core: Core, run: TurnRun, isDone: boolean, into: Harvest)
   const { task: id, fromCommit, checks } = run.turn;
   const found = await ensureSandbox(core, id);
   const tree = treeOf(project, store.tasks.get(id), run.settings.guard.allow_nested);
-  for (const repair of await repairTree(tree, { held: found.sessions > 0, scan: true })) store.turns.addNotice(id, repair);
-  const recorded = await recordOrRebuild(core, id, found, { commit: isDone ? LEFTOVER_MESSAGE : undefined, boundary: "end" });
+  for (const repair of await repairTree(tree, { held: found.sessions > 0, scan: true }))
+    store.turns.addNotice(id, repair);
+  const recorded = await recordOrRebuild(core, id, found, {
+    commit: isDone ? LEFTOVER_MESSAGE : undefined,
+    boundary: "end",
+  });
   const { tip, targetTip, sandbox } = recorded;
   const known = [fromCommit, targetTip].filter((commit) => typeof commit === "string");
   const merged = isDone ? await verifyMerge(core, id, recorded).catch((error: Error) => error) : undefined;
@@ -61,11 +65,20 @@ async function harvest(core: Core, run: TurnRun, isDone: boolean, into: Harvest)
 }
 
 /** The task's state after a turn. */
-function nextState(core: Core, task: Task, turn: Turn, ending: Ending, limit: number, resetsAt?: number): Partial<Task> {
+function nextState(
+  core: Core,
+  task: Task,
+  turn: Turn,
+  ending: Ending,
+  limit: number,
+  resetsAt?: number,
+): Partial<Task> {
   const { outcome, problem: reason = null, trouble } = ending;
   const now = Date.now();
   const queued = { status: "queued", queuedAt: now, reason: null } as const;
-  const isAsked = core.store.turns.pending(task.id).some(({ kind, sentIn }) => kind === "feedback" && sentIn !== turn.id);
+  const isAsked = core.store.turns
+    .pending(task.id)
+    .some(({ kind, sentIn }) => kind === "feedback" && sentIn !== turn.id);
   if (outcome === "done") return { ...(isAsked ? queued : { status: "blocked", reason: null }), retries: 0 };
   if (outcome === "stopped") return reason === PREEMPTED ? queued : { status: "interrupted", reason };
   if (trouble === "usage-limit" || (outcome === "failed" && resetsAt)) {
@@ -83,7 +96,13 @@ function nextState(core: Core, task: Task, turn: Turn, ending: Ending, limit: nu
 }
 
 /** Stores a turn's end. `run` is missing if the turn failed before its settings could be read. */
-export async function finishTurn(core: Core, turnId: number, run: TurnRun | undefined, verdict: Ending, active: ActiveTurn): Promise<void> {
+export async function finishTurn(
+  core: Core,
+  turnId: number,
+  run: TurnRun | undefined,
+  verdict: Ending,
+  active: ActiveTurn,
+): Promise<void> {
   const { store } = core;
   const { signal } = active.aborter;
   const found: Harvest = { turn: {}, task: {} };
@@ -99,14 +118,24 @@ export async function finishTurn(core: Core, turnId: number, run: TurnRun | unde
     }
   }
   // An agent may answer a stop by exiting well, and a stopped task must stay stopped.
-  if (signal.aborted) ending = { outcome: "stopped", problem: store.turns.get(turnId).stopping ?? errorText(signal.reason) };
+  if (signal.aborted)
+    ending = { outcome: "stopped", problem: store.turns.get(turnId).stopping ?? errorText(signal.reason) };
   store.transaction(() => {
     const { task: id } = store.turns.get(turnId);
     const before = store.tasks.get(id);
     const usage = run?.digest.usage(before.sessionUsage) ?? null;
-    const text = [run?.digest.reply, ending.problem && `[${ending.outcome}] ${ending.problem}`].filter(Boolean).join("\n\n");
+    const text = [run?.digest.reply, ending.problem && `[${ending.outcome}] ${ending.problem}`]
+      .filter(Boolean)
+      .join("\n\n");
     const model = run?.digest.model ?? before.model;
-    const turn = store.turns.update(turnId, { ...found.turn, outcome: ending.outcome, text, usage, model, endedAt: Date.now() });
+    const turn = store.turns.update(turnId, {
+      ...found.turn,
+      outcome: ending.outcome,
+      text,
+      usage,
+      model,
+      endedAt: Date.now(),
+    });
     if (ending.outcome === "done") store.turns.markRead(turn);
     store.requests.forgetCalls(id);
     store.tasks.update(id, {

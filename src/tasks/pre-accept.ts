@@ -11,7 +11,12 @@ import { ensureSandbox } from "./sandboxes.ts";
  * Runs `pre_accept` on exactly what would land. It gets a new sandbox and worktree, so that nothing which the task's
  * agent installed, or left in ignored files, can decide the result.
  */
-export async function runPreAccept(core: Core, { task, settings, to }: Landing, progress: (line: string) => void, signal: AbortSignal): Promise<void> {
+export async function runPreAccept(
+  core: Core,
+  { task, settings, to }: Landing,
+  progress: (line: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
   if (!settings.checks.pre_accept) return;
   const { store } = core;
   const code = `_check-${to.slice(0, 6)}-${crypto.randomUUID().slice(0, 6)}`;
@@ -28,7 +33,9 @@ export async function runPreAccept(core: Core, { task, settings, to }: Landing, 
     }
   });
   if (!result) return;
-  store.turns.addNote(task.id, `On the result of merging with ${target}, ${describeCheck(result)}.`, { checks: [result] });
+  store.turns.addNote(task.id, `On the result of merging with ${target}, ${describeCheck(result)}.`, {
+    checks: [result],
+  });
   store.tasks.update(task.id, { verdict: result.status });
   if (result.status === "passed") return;
   throw refused(`${describeCheck(result)} on ${task.code} merged with ${target}`, {

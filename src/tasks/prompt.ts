@@ -34,7 +34,10 @@ export function historyOf(turns: Turn[]): string {
     .filter((turn) => !turn.pending && turn.text)
     .map((turn) => `${SPEAKERS[turn.role]}:\n${quote(keepStart(turn.text, MAX_HISTORY_ENTRY))}`);
   const [first = "", ...rest] = entries;
-  return first && `You are in a new session. This is the task so far.\n\n${first}\n\n${keepEnd(rest.join("\n\n"), MAX_HISTORY)}`;
+  return (
+    first &&
+    `You are in a new session. This is the task so far.\n\n${first}\n\n${keepEnd(rest.join("\n\n"), MAX_HISTORY)}`
+  );
 }
 
 export const joinTexts = (turns: Turn[]): string => turns.map(({ text }) => text).join("\n\n");
@@ -42,5 +45,7 @@ export const joinTexts = (turns: Turn[]): string => turns.map(({ text }) => text
 /** A turn's message for an agent with a session. What a person wrote is in it word for word. */
 export function composeMessage(task: Task, history: string, notices: Turn[], messages: Turn[]): string {
   const news = notices.map(({ text }) => `From lazy:\n${quote(text)}`);
-  return [`The goal of this task: ${task.goal}`, history, ...news, joinTexts(messages) || GO_ON].filter(Boolean).join("\n\n");
+  return [`The goal of this task: ${task.goal}`, history, ...news, joinTexts(messages) || GO_ON]
+    .filter(Boolean)
+    .join("\n\n");
 }

@@ -20,7 +20,8 @@ export function assertResting(task: Task): void {
   const { code, status } = task;
   assertOpen(task);
   assertNotPairing(task);
-  if (isActive(status)) throw refused(`${code} is ${status}`, { hint: `Run \`lazy wait ${code}\` or \`lazy stop ${code}\` first.` });
+  if (isActive(status))
+    throw refused(`${code} is ${status}`, { hint: `Run \`lazy wait ${code}\` or \`lazy stop ${code}\` first.` });
   if (!task.head) throw refused(`${code} has not started`, { hint: `Run \`lazy start ${code}\`.` });
 }
 

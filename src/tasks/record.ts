@@ -10,6 +10,7 @@ import { assertSound } from "../guard/guards.ts";
 import { openWorktree } from "../guard/handle.ts";
 import { headRefusal } from "../guard/head.ts";
 import type { GitState } from "../link/protocol.ts";
+import { chunksOf } from "../link/wire.ts";
 import { placesOf } from "../runner/places.ts";
 import type { Sandbox } from "../runner/sandbox.ts";
 import type { Task } from "../store/tasks.ts";
@@ -38,14 +39,17 @@ export interface Recorded {
 export function keepCommits(core: Core, task: Task, commits: GitState["extras"]): Promise<void> {
   const { refs } = placesOf(core.project, task);
   const safe = (name: string): string => name.replace(/[^\w-]+/g, "-").slice(0, 80);
-  return setRefs(core.git, Object.fromEntries(commits.map(({ name, commit }) => [`${refs}/${safe(name)}-${commit.slice(0, 8)}`, commit])));
+  return setRefs(
+    core.git,
+    Object.fromEntries(commits.map(({ name, commit }) => [`${refs}/${safe(name)}-${commit.slice(0, 8)}`, commit])),
+  );
 }
 
 async function importCommits(core: Core, sandbox: Sandbox, tips: ObjectId[], known: ObjectId[]): Promise<void> {
   if (tips.length === 0) return;
   const body = [...tips, ...known.map((commit) => `^${commit}`), ""].join("\n");
   const { stream } = await sandbox.link.open("pack", null, { body });
-  await importPack(core.git, stream, tips, known).finally(() => stream.destroy());
+  await importPack(core.git, chunksOf(stream), tips, known).finally(() => stream.destroy());
 }
 
 /** Where the branch goes when the host has it at `host` and the sandbox at `agent`. Neither side's work is dropped. */
@@ -72,7 +76,12 @@ async function exchange(core: Core, id: string, sandbox: Sandbox, options: Recor
   const { commit, boundary } = options;
   const isAlone = boundary ? sandbox.sessions === 0 : !isHeld(core, task);
   await assertSound(tree, { nested: false });
-  const state = await sandbox.call("gitState", { target: task.target, commit, repair: isAlone, reclaim: boundary === "end" });
+  const state = await sandbox.call("gitState", {
+    target: task.target,
+    commit,
+    repair: isAlone,
+    reclaim: boundary === "end",
+  });
   const [found, targetTip] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
   const host = found ?? (await ensureBranch(core, id));
   const agent = state.tip ?? task.head ?? host;
@@ -111,14 +120,22 @@ export function record(core: Core, id: string, sandbox: Sandbox, options: Record
 }
 
 /** As `record`, but a private git directory that was wrecked is put aside and made anew. */
-export async function recordOrRebuild(core: Core, id: string, sandbox: Sandbox, options: RecordOptions = {}): Promise<Recorded & { sandbox: Sandbox }> {
+export async function recordOrRebuild(
+  core: Core,
+  id: string,
+  sandbox: Sandbox,
+  options: RecordOptions = {},
+): Promise<Recorded & { sandbox: Sandbox }> {
   try {
     return { ...(await record(core, id, sandbox, options)), sandbox };
   } catch (error) {
     if (errorCode(error) !== "wrecked") throw error;
     await removeSandbox(core, id);
     const kept = archivePrivateGit(core, core.store.tasks.get(id));
-    core.store.turns.addNotice(id, `The container's git directory was damaged, so lazy made both anew. The worktree's files are as they were; the old directory is in ${kept}.`);
+    core.store.turns.addNotice(
+      id,
+      `The container's git directory was damaged, so lazy made both anew. The worktree's files are as they were; the old directory is in ${kept}.`,
+    );
     const fresh = await ensureSandbox(core, id);
     return { ...(await record(core, id, fresh, options)), sandbox: fresh };
   }
@@ -131,7 +148,10 @@ export async function settle(core: Core, id: string, options: RecordOptions = {}
   const mustAsk = task.unrecorded === 1 || options.commit !== undefined;
   const sandbox = mustAsk
     ? await ensureSandbox(core, id)
-    : isThere && (await findSandbox(core, id).catch((error) => (errorCode(error) === "no-engine" ? undefined : Promise.reject(error))));
+    : isThere &&
+      (await findSandbox(core, id).catch((error) =>
+        errorCode(error) === "no-engine" ? undefined : Promise.reject(error),
+      ));
   if (sandbox) return recordOrRebuild(core, id, sandbox, options);
   if (isThere) await assertSound(treeOf(core.project, task), { nested: false });
   const tip = await core.locks.branch.run(id, () => ensureBranch(core, id));
@@ -143,11 +163,14 @@ export async function verifyMerge(core: Core, id: string, { tip, unmerged }: Rec
   const { code, target, merging } = core.store.tasks.get(id);
   const hint = `Run \`lazy sync ${code}\` to have its agent finish it.`;
   const halfDone = (files: string[]): Error =>
-    refused(`a merge in ${code} is not finished${files.length > 0 ? `: ${count(files.length, "file")} still in conflict` : ""}`, {
-      code: "half-merged",
-      details: keepFirst(files),
-      hint,
-    });
+    refused(
+      `a merge in ${code} is not finished${files.length > 0 ? `: ${count(files.length, "file")} still in conflict` : ""}`,
+      {
+        code: "half-merged",
+        details: keepFirst(files),
+        hint,
+      },
+    );
   if (unmerged) throw halfDone(unmerged);
   if (!merging) return;
   if (!(await isAncestor(core.git, merging, tip))) {

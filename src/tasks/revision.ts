@@ -1,5 +1,5 @@
 import { readGitConfig } from "../git/config.ts";
-import { snapshotEdits } from "../git/edits.ts";
+import { snapshotEdits } from "../guard/edits.ts";
 import type { Git, ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { mergeTrees } from "../git/merge.ts";
@@ -11,7 +11,10 @@ import { hasWorktree, treeOf } from "./tree.ts";
 
 /** A commit that is the same whenever it is made from the same things, since its date is its first parent's. */
 async function repeatableCommit(git: Git, tree: string, parents: ObjectId[], message: string): Promise<ObjectId> {
-  const [date, config] = await Promise.all([git.run(["log", "-1", "--format=%cI", `${parents[0]}`, "--"]), readGitConfig(git)]);
+  const [date, config] = await Promise.all([
+    git.run(["log", "-1", "--format=%cI", `${parents[0]}`, "--"]),
+    readGitConfig(git),
+  ]);
   const env = { ...identityEnv(userIdentity(config, git.place.env)), GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
   return commitTree(git, { tree, parents, message }, { env });
 }
@@ -47,7 +50,10 @@ export async function revisionOf(reader: Reader, task: Task): Promise<{ from: Ob
   if (!task.head) return undefined;
   const [tip, targetTip] = await resolveAll(reader.git, [branchRef(task.branch), branchRef(task.target)]);
   const committed = task.saved ?? tip ?? task.head;
-  const [from, to] = await Promise.all([baseOf(reader.git, task, committed, targetTip), withEdits(reader, task, committed)]);
+  const [from, to] = await Promise.all([
+    baseOf(reader.git, task, committed, targetTip),
+    withEdits(reader, task, committed),
+  ]);
   return { from, to };
 }
 
@@ -67,12 +73,18 @@ export async function remeasure(git: Git, tasks: Task[], limit: number): Promise
   const fresh = new Map<Task, Standing>();
   const started = tasks.filter((task) => task.head !== null);
   if (started.length === 0) return fresh;
-  const tips = await resolveAll(git, started.flatMap((task) => [branchRef(task.branch), branchRef(task.target)]));
+  const tips = await resolveAll(
+    git,
+    started.flatMap((task) => [branchRef(task.branch), branchRef(task.target)]),
+  );
   for (const [index, task] of started.entries()) {
     const [tip, targetTip] = tips.slice(2 * index, 2 * index + 2);
     if (!tip || !targetTip || task.standing?.of === `${tip} ${targetTip}` || fresh.size === limit) continue;
     // Histories with nothing in common have no standing; accept says why.
-    await measure(git, task, tip, targetTip).then((standing) => fresh.set(task, standing), () => {});
+    await measure(git, task, tip, targetTip).then(
+      (standing) => fresh.set(task, standing),
+      () => {},
+    );
   }
   return fresh;
 }

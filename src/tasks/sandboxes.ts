@@ -103,7 +103,10 @@ export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds 
     if (found && isCurrent && isSound) return found;
     if (task.runner && !(isCurrent && isSound)) {
       await discard(core, task);
-      store.turns.addNotice(id, "The sandbox was replaced. What was installed or running outside the worktree is gone.");
+      store.turns.addNotice(
+        id,
+        "The sandbox was replaced. What was installed or running outside the worktree is gone.",
+      );
     }
     const { checkout } = await ensureWorktree(core, id);
     const { fingerprint, container } = plan;

@@ -21,7 +21,9 @@ function waitFor(core: Core, task: Task, reason: string): void {
 export function startDueTurns(core: Core): number | undefined {
   const { tasks } = core.store;
   const now = Date.now();
-  const waiting = tasks.where("status = 'queued' OR (status = 'interrupted' AND retryAt IS NOT NULL) ORDER BY queuedAt, seq");
+  const waiting = tasks.where(
+    "status = 'queued' OR (status = 'interrupted' AND retryAt IS NOT NULL) ORDER BY queuedAt, seq",
+  );
   if (waiting.length === 0) return undefined;
   // A parent that only waits for its subtasks must not keep them from starting.
   let free = slots(core) - [...core.turns.values()].filter(({ waits }) => waits === 0).length;

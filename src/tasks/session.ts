@@ -12,7 +12,13 @@ export interface SessionClient {
 }
 
 /** Runs a program in a task's sandbox for a person, until it exits or either side goes. If they go, it is hung up on. */
-export async function runSession(core: Core, id: string, sandbox: Sandbox, start: SessionStart, client: SessionClient): Promise<Exit> {
+export async function runSession(
+  core: Core,
+  id: string,
+  sandbox: Sandbox,
+  start: SessionStart,
+  client: SessionClient,
+): Promise<Exit> {
   sandbox.sessions++;
   core.store.tasks.update(id, { unrecorded: 1 });
   try {
@@ -21,7 +27,8 @@ export async function runSession(core: Core, id: string, sandbox: Sandbox, start
     await Promise.all([wire.send(start), client.send({ type: "started" })]);
     let hasLeft = false;
     const relayInput = async (): Promise<void> => {
-      for (let input = await client.receive(); input && !stream.destroyed; input = await client.receive()) await wire.send(input);
+      for (let input = await client.receive(); input && !stream.destroyed; input = await client.receive())
+        await wire.send(input);
       hasLeft = true;
       // Only this direction is closed, so that the exit still arrives: the program is gone before the task moves on.
       stream.end();
@@ -30,7 +37,10 @@ export async function runSession(core: Core, id: string, sandbox: Sandbox, start
     for (let message = await wire.receive(); message; message = await wire.receive()) {
       if (message.type === "exit") {
         stream.destroy();
-        return { code: typeof message.code === "number" ? message.code : null, signal: message.signal && String(message.signal) };
+        return {
+          code: typeof message.code === "number" ? message.code : null,
+          signal: message.signal && String(message.signal),
+        };
       }
       // The sandbox must not be able to pass for the daemon, so only output is handed on.
       await client.send({ type: message.type === "stderr" ? "stderr" : "stdout", data: String(message.data) });

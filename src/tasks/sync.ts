@@ -22,7 +22,9 @@ export interface SyncResult {
 
 function askToResolve(core: Core, task: Task, conflicts: string[]): SyncResult {
   const text = `A merge of ${task.target} into your branch is under way, with conflicts in ${count(conflicts.length, "file")}:
-${keepFirst(conflicts, 200).map((file) => `- ${JSON.stringify(file)}`).join("\n")}
+${keepFirst(conflicts, 200)
+  .map((file) => `- ${JSON.stringify(file)}`)
+  .join("\n")}
 Resolve each so that the intent of both sides holds, stage it with \`git add\`, and commit. Do not abort the merge.`;
   core.store.transaction(() => {
     core.store.turns.add({ task: task.id, role: "system", kind: "feedback", text, pending: 1 });
@@ -41,7 +43,10 @@ async function commitEverything(core: Core, task: Task): Promise<Recorded> {
 export function finishSync(core: Core, id: string, to: ObjectId): void {
   const { target } = core.store.tasks.get(id);
   core.store.transaction(() => {
-    core.store.turns.addNotice(id, `lazy merged ${target} into the task's branch, as ${to.slice(0, 12)}, without conflicts.`);
+    core.store.turns.addNotice(
+      id,
+      `lazy merged ${target} into the task's branch, as ${to.slice(0, 12)}, without conflicts.`,
+    );
     core.store.tasks.update(id, { intent: null, fork: null });
   });
 }

@@ -28,7 +28,11 @@ async function emptySandbox(core: Core, task: Task): Promise<void> {
     // The commits of a stray HEAD are kept by then.
     if (errorCode(error) === "guard" && core.store.tasks.get(task.id).stray) return;
     const kept = archivePrivateGit(core, task);
-    if (kept) core.store.turns.addNote(task.id, `The container's git directory could not be read, and is kept in ${kept}: ${errorText(error)}`);
+    if (kept)
+      core.store.turns.addNote(
+        task.id,
+        `The container's git directory could not be read, and is kept in ${kept}: ${errorText(error)}`,
+      );
   }
 }
 
@@ -64,11 +68,14 @@ export async function takeDown(core: Core, id: string): Promise<void> {
     if (task.head || task.worktree) unlessMissing(() => renameSync(worktree, trash));
     unlessMissing(() => renameSync(adminDir, join(privateDir, "host")));
     // An abandoned task keeps its branch, which is where its user will look for it.
-    if (task.head && (task.status !== "abandoned" || task.kind !== "task")) await setRefs(git, { [branchRef(task.branch)]: null });
+    if (task.head && (task.status !== "abandoned" || task.kind !== "task"))
+      await setRefs(git, { [branchRef(task.branch)]: null });
     const cleared = { worktree: null, container: null, progress: null, unrecorded: 0, stray: null, merging: null };
     store.tasks.update(id, { ...cleared, intent: { type: "clean", restart } });
   });
-  withTask(core, id, () => clean(core, id)).catch((error: unknown) => core.log(`cleaning up ${task.code}: ${errorText(error)}`));
+  withTask(core, id, () => clean(core, id)).catch((error: unknown) =>
+    core.log(`cleaning up ${task.code}: ${errorText(error)}`),
+  );
 }
 
 /** Moves a folder that an agent wrote. Links are moved as links. */
@@ -91,7 +98,10 @@ export async function clean(core: Core, id: string): Promise<void> {
   const { trash, archive, privateDir } = placesOf(project, task);
   await removeSandbox(core, id);
   if (existsSync(trash) && task.kind !== "check") {
-    await archiveQuarantines({ ...treeOf(project, task), path: trash, adminDir: join(privateDir, "host") }, join(archive, "quarantine"));
+    await archiveQuarantines(
+      { ...treeOf(project, task), path: trash, adminDir: join(privateDir, "host") },
+      join(archive, "quarantine"),
+    );
     if (existsSync(join(trash, SANDBOX_HOME))) {
       mkdirSync(archive, { recursive: true });
       await moveFolder(join(trash, SANDBOX_HOME), join(archive, "home"));

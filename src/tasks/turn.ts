@@ -26,9 +26,14 @@ const ENGINE_RETRY_MS = 1000;
 const KEY_RETRY_MS = 5000;
 
 /** Says why the task may spend no more, if that is so. */
-export function overBudget({ budget_usd: usd, budget_tokens: tokens }: Settings["limits"], spent: Pick<Task, "tokens" | "costUsd">): string | undefined {
-  if (usd !== undefined && (spent.costUsd ?? 0) >= usd) return `the task has spent its budget of $${usd} ([limits] budget_usd)`;
-  if (tokens !== undefined && spent.tokens >= tokens) return `the task has spent its budget of ${count(tokens, "token")} ([limits] budget_tokens)`;
+export function overBudget(
+  { budget_usd: usd, budget_tokens: tokens }: Settings["limits"],
+  spent: Pick<Task, "tokens" | "costUsd">,
+): string | undefined {
+  if (usd !== undefined && (spent.costUsd ?? 0) >= usd)
+    return `the task has spent its budget of $${usd} ([limits] budget_usd)`;
+  if (tokens !== undefined && spent.tokens >= tokens)
+    return `the task has spent its budget of ${count(tokens, "token")} ([limits] budget_tokens)`;
   return undefined;
 }
 
@@ -52,7 +57,8 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
   const isFirst = task.worktree === null && task.runner === null && !task.unrecorded;
   if (hasWorktree(project, task)) {
     const held = Boolean(core.sandboxes.get(task.id)?.sessions);
-    for (const repair of await repairTree(treeOf(project, task), { held, scan: false })) store.turns.addNotice(task.id, repair);
+    for (const repair of await repairTree(treeOf(project, task), { held, scan: false }))
+      store.turns.addNotice(task.id, repair);
   }
   const [started, userFiles] = await Promise.all([
     ensureSandbox(core, task.id, { refresh: true, progress, signal }),
@@ -84,7 +90,9 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
     store.tasks.update(task.id, { progress: null, lastOutputAt: Date.now() });
     return store.turns.update(turn.id, { cursor: 0, fromCommit: task.head, checks: setup ? [setup] : [] });
   });
-  const told: Record<string, string> = harness.conversation ? {} : { LAZY_NOTICE: joinTexts(notices).slice(-50_000).replaceAll("\0", "") };
+  const told: Record<string, string> = harness.conversation
+    ? {}
+    : { LAZY_NOTICE: joinTexts(notices).slice(-50_000).replaceAll("\0", "") };
   await sandbox.call("start", { id: turn.id, ...program, env: { ...env, ...told } });
 }
 
@@ -112,7 +120,10 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
   const silenceMs = settings.limits.silence_minutes * 60_000;
   const waitMs = Math.min(READ_MS, silenceMs);
   let [cursor, storedAt, silentMs] = [run.turn.cursor ?? 0, 0, 0];
-  const stop = (): void => void reach(core, run).then((sandbox) => sandbox.call("stop", { id })).catch(() => {});
+  const stop = (): void =>
+    void reach(core, run)
+      .then((sandbox) => sandbox.call("stop", { id }))
+      .catch(() => {});
   signal.addEventListener("abort", stop);
   for (;;) {
     if (signal.aborted) stop();
@@ -141,7 +152,9 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
     const usage = digest.usage(task.sessionUsage);
     const tokens = task.tokens + (usage ? usage.inputTokens + usage.outputTokens : 0);
     const spent = overBudget(settings.limits, { tokens, costUsd: (task.costUsd ?? 0) + (usage?.costUsd ?? 0) });
-    const silent = silentMs >= silenceMs && `the agent was silent for ${count(settings.limits.silence_minutes, "minute")} ([limits] silence_minutes)`;
+    const silent =
+      silentMs >= silenceMs &&
+      `the agent was silent for ${count(settings.limits.silence_minutes, "minute")} ([limits] silence_minutes)`;
     if (digest.fatal) stop();
     else if (silent || (spent && !digest.isFinished)) void stopTurn(core, taskId, silent || `${spent}`);
   }
@@ -150,7 +163,9 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
 function endingOf(error: unknown): Ending {
   const code = errorCode(error);
   const died = code === "turn-lost" || code === "link-lost" || code === "no-engine";
-  return died ? { outcome: "interrupted", problem: errorText(error), trouble: "sandbox" } : { outcome: "failed", problem: errorText(error) };
+  return died
+    ? { outcome: "interrupted", problem: errorText(error), trouble: "sandbox" }
+    : { outcome: "failed", problem: errorText(error) };
 }
 
 /** Runs a working task's turn to its end. After a restart of the daemon, it picks up the one that is under way. */
@@ -165,7 +180,9 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
     store.tasks.update(id, { status: "queued", reason: errorText(agent), retryAt: Date.now() + KEY_RETRY_MS });
     return;
   }
-  const turn: Turn = underWay ?? store.turns.add({ task: id, role: "agent", kind: "turn", text: "", outcome: "running", agent: task.agent });
+  const turn: Turn =
+    underWay ??
+    store.turns.add({ task: id, role: "agent", kind: "turn", text: "", outcome: "running", agent: task.agent });
   if (turn.stopping) active.aborter.abort(new Error(turn.stopping));
   const progress = (text: string): void => {
     store.turns.addEvents(turn, [{ type: "progress", text }]);

@@ -57,7 +57,8 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   if (existsSync(tree.path)) {
     const aside = `${tree.path}.found-${Date.now()}`;
     renameSync(tree.path, aside);
-    if (task.worktree) store.turns.addNotice(id, `The worktree had lost its git directory. Its files are now in ${aside}.`);
+    if (task.worktree)
+      store.turns.addNotice(id, `The worktree had lost its git directory. Its files are now in ${aside}.`);
   }
   if (task.worktree) store.turns.addNotice(id, "The worktree was gone, so lazy made it again from the task's branch.");
   store.tasks.update(id, { worktree: null, prepared: null });

@@ -13,7 +13,14 @@ export function scratchDir() {
 /** An environment that holds nothing of the machine's own but PATH. */
 export function sealedEnv(home: string, extra: Record<string, string | undefined> = {}) {
   mkdirSync(home, { recursive: true });
-  return { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", GIT_CONFIG_NOSYSTEM: "1", LAZY_NO_KEYCHAIN: "1", ...extra };
+  return {
+    PATH: process.env.PATH,
+    HOME: home,
+    LANG: "C.UTF-8",
+    GIT_CONFIG_NOSYSTEM: "1",
+    LAZY_NO_KEYCHAIN: "1",
+    ...extra,
+  };
 }
 
 export function writeFiles(dir: string, files: Record<string, string | Uint8Array>) {

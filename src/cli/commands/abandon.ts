@@ -9,7 +9,11 @@ function abandoning(name: "reject" | "close", verb: string, description: string)
     async run(cli, args) {
       const task = await cli.call(name, { task: args.task, reason: await cli.text(args.reason) });
       const code = cli.paint.bold(task.code);
-      cli.result(task, task.already ? `${code} was already abandoned.` : `${verb} ${code}. Its work is kept.`, nextStep(task));
+      cli.result(
+        task,
+        task.already ? `${code} was already abandoned.` : `${verb} ${code}. Its work is kept.`,
+        nextStep(task),
+      );
       if (task.progress) cli.note(`${task.code}: ${task.progress}`);
     },
   });

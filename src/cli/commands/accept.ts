@@ -11,18 +11,35 @@ export function acceptedText({ paint }: Cli, { code, target, result, commit }: O
 }
 
 export const accept = defineCommand({
-  description: "Land tasks on their targets, one commit each. Several land in order, and one that is refused does not hold up the rest.",
+  description:
+    "Land tasks on their targets, one commit each. Several land in order, and one that is refused does not hold up the rest.",
   examples: ["lazy accept fix", "lazy accept api ui docs --resolve"],
   args: {
     task: { ...TASK_ARG, multiple: true },
     merge: { type: "boolean", description: "Keep the task's commits, under a merge commit" },
-    message: { type: "string", alias: "m", valueHint: "text", description: "The commit's message. Default: the goal and a summary" },
+    message: {
+      type: "string",
+      alias: "m",
+      valueHint: "text",
+      description: "The commit's message. Default: the goal and a summary",
+    },
     resolve: { type: "boolean", description: "Send a conflict or a failed check back to the agent" },
-    "approve-file": { type: "string", multiple: true, valueHint: "path", description: "Allow the change to this protected file" },
+    "approve-file": {
+      type: "string",
+      multiple: true,
+      valueHint: "path",
+      description: "Allow the change to this protected file",
+    },
     reviewed: { type: "string", valueHint: "commit", description: "Refuse unless the task is still at this commit" },
   },
   async run(cli, { task: names, merge, resolve, reviewed, ...args }) {
-    const options = { merge, resolve, reviewed, message: await cli.text(args.message), approveFiles: args["approve-file"] };
+    const options = {
+      merge,
+      resolve,
+      reviewed,
+      message: await cli.text(args.message),
+      approveFiles: args["approve-file"],
+    };
     const accepted: OutputOf<"accept">[] = [];
     for (const task of names) {
       try {

@@ -15,7 +15,10 @@ export const TASK_ARGS = {
   after: { type: "string", valueHint: "task", description: "Start only once this task is accepted" },
 } as const;
 
-export async function taskRequest(cli: Cli, args: Values<typeof TASK_ARGS> & { prompt?: string }): Promise<InputOf<"create">> {
+export async function taskRequest(
+  cli: Cli,
+  args: Values<typeof TASK_ARGS> & { prompt?: string },
+): Promise<InputOf<"create">> {
   const { code, agent, model, effort, parent, after } = args;
   const texts = { goal: await cli.text(args.goal), prompt: await cli.text(args.prompt) };
   return { ...texts, code, agent, model, effort, parent, after, checkout: findCheckout(cli.cwd, cli.env) };

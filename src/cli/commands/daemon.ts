@@ -5,11 +5,17 @@ import { type Command, defineCommand } from "../command.ts";
 
 function report(cli: Cli, status: DaemonStatus | undefined): void {
   const value = { running: status !== undefined, pid: status?.pid ?? null, version: status?.version ?? null };
-  cli.result(value, status ? `The daemon (lazy ${status.version}) is running as process ${status.pid}.` : "The daemon is not running.");
+  cli.result(
+    value,
+    status ? `The daemon (lazy ${status.version}) is running as process ${status.pid}.` : "The daemon is not running.",
+  );
 }
 
-const action = (name: string, description: string, run: (cli: Cli) => Promise<number | undefined> | Promise<void>): Command =>
-  defineCommand({ description, examples: [`lazy daemon ${name}`], args: {}, run });
+const action = (
+  name: string,
+  description: string,
+  run: (cli: Cli) => Promise<number | undefined> | Promise<void>,
+): Command => defineCommand({ description, examples: [`lazy daemon ${name}`], args: {}, run });
 
 export const daemon = defineCommand({
   description: "Look after the project's daemon. It starts by itself when a command needs it.",
@@ -21,14 +27,18 @@ export const daemon = defineCommand({
       await (await cli.daemon()).stop();
       report(cli, undefined);
     }),
-    restart: action("restart", "Restart it. Running turns go on.", async (cli) => report(cli, await (await cli.daemon()).restart())),
+    restart: action("restart", "Restart it. Running turns go on.", async (cli) =>
+      report(cli, await (await cli.daemon()).restart()),
+    ),
     status: action("status", "Say whether it runs.", async (cli) => report(cli, await (await cli.daemon()).status())),
     logs: action("logs", "Print its log.", async (cli) => {
       const text = readText((await import("../../daemon/messages.ts")).daemonLog(cli.project))?.trimEnd() ?? "";
       cli.result(text ? text.split("\n") : [], text);
     }),
     keep: {
-      ...action("keep", "Be the daemon's parent.", async (cli) => (await import("../../daemon/keeper.ts")).keepDaemon(cli.project)),
+      ...action("keep", "Be the daemon's parent.", async (cli) =>
+        (await import("../../daemon/keeper.ts")).keepDaemon(cli.project),
+      ),
       hidden: true,
     },
     serve: {

@@ -5,10 +5,16 @@ import { afterLaunch, WAIT_ARGS } from "../follow.ts";
 import { stateLine } from "../present/task.ts";
 import { TASK_ARGS } from "./create.ts";
 
-const MESSAGE_ARG = { type: "string", alias: "m", valueHint: "text", description: "The message. `-` reads stdin" } as const;
+const MESSAGE_ARG = {
+  type: "string",
+  alias: "m",
+  valueHint: "text",
+  description: "The message. `-` reads stdin",
+} as const;
 
 async function messageOf(cli: Cli, given: string | undefined): Promise<string> {
-  if (given === undefined) throw usage("there is no message", { hint: 'Give one with -m "<text>", or with `-m -` on stdin.' });
+  if (given === undefined)
+    throw usage("there is no message", { hint: 'Give one with -m "<text>", or with `-m -` on stdin.' });
   return cli.text(given);
 }
 
@@ -26,7 +32,14 @@ export const unblock = defineCommand({
   },
   async run(cli, args) {
     const { now, agent, model, effort } = args;
-    const task = await cli.call("unblock", { task: args.task, message: await messageOf(cli, args.message), now, agent, model, effort });
+    const task = await cli.call("unblock", {
+      task: args.task,
+      message: await messageOf(cli, args.message),
+      now,
+      agent,
+      model,
+      effort,
+    });
     return afterLaunch(cli, task, `Feedback stored; ${stateLine(task, cli.paint)}.`, args);
   },
 });

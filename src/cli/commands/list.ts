@@ -23,7 +23,11 @@ export const list = defineCommand({
   args: { all: { type: "boolean", alias: "a", description: "Include accepted and abandoned tasks" } },
   async run(cli, { all }) {
     const tasks = await cli.query(listTasks, { all });
-    cli.result(tasks, () => table(tasks, cli.paint), tasks.length === 0 ? 'No tasks. Start one with `lazy run "<what to do>"`.' : undefined);
+    cli.result(
+      tasks,
+      () => table(tasks, cli.paint),
+      tasks.length === 0 ? 'No tasks. Start one with `lazy run "<what to do>"`.' : undefined,
+    );
   },
 });
 

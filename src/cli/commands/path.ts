@@ -7,7 +7,10 @@ export const path = defineCommand({
   args: { task: TASK_ARG },
   async run(cli, args) {
     const { code, status, worktree } = (await cli.reader()).store.tasks.resolve(args.task);
-    if (!worktree) throw refused(`${code} has no worktree now; it is ${status}`, { hint: `\`lazy show ${code}\` says what to do next.` });
+    if (!worktree)
+      throw refused(`${code} has no worktree now; it is ${status}`, {
+        hint: `\`lazy show ${code}\` says what to do next.`,
+      });
     cli.result({ path: worktree }, worktree);
   },
 });

@@ -9,6 +9,8 @@ export const shell = defineCommand({
     command: { type: "positional", required: false, multiple: true, description: "The command, after `--`" },
   },
   async run(cli, { task, command: argv }) {
-    return exitCodeOf(await withTerminal(cli, (terminal, listener) => cli.call("shell", { task, argv, terminal }, listener)));
+    return exitCodeOf(
+      await withTerminal(cli, (terminal, listener) => cli.call("shell", { task, argv, terminal }, listener)),
+    );
   },
 });

@@ -5,7 +5,11 @@ import type { Paint } from "../output.ts";
 import { indent, nextStep, questionLines, stateLine, turnFacts } from "../present/task.ts";
 
 function describe(task: TaskDetail, paint: Paint): string {
-  const lines = [stateLine(task, paint), printable(task.goal), paint.dim(printable(`${task.branch} → ${task.target}, by ${task.agent}`))];
+  const lines = [
+    stateLine(task, paint),
+    printable(task.goal),
+    paint.dim(printable(`${task.branch} → ${task.target}, by ${task.agent}`)),
+  ];
   for (const turn of task.turns) {
     const title = turn.number ? `Turn ${turn.number}` : turn.role === "human" ? (turn.agent ?? "You") : "lazy";
     lines.push("", paint.bold(title), indent(turn.text), ...turnFacts(turn, paint));

@@ -9,9 +9,13 @@ import { afterLaunch, WAIT_ARGS } from "../follow.ts";
 /** A task starts from a commit, which surprises whoever has just edited a file for it. */
 export async function mentionUnseenEdits(cli: Cli): Promise<void> {
   const git = new Git({ cwd: findCheckout(cli.cwd, cli.env), env: cli.env });
-  const entries = await git.fields(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"]).catch(() => []);
+  const entries = await git
+    .fields(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"])
+    .catch(() => []);
   // lazy reads its own files from the project root, committed or not.
-  const paths = entries.map((entry) => entry.slice(3)).filter((path) => !/^(lazy\.toml|Dockerfile\.lazy|\.worktreeinclude)$/.test(path));
+  const paths = entries
+    .map((entry) => entry.slice(3))
+    .filter((path) => !/^(lazy\.toml|Dockerfile\.lazy|\.worktreeinclude)$/.test(path));
   if (paths.length === 0) return;
   const names = `${paths.slice(0, 3).join(", ")}${paths.length > 3 ? ", …" : ""}`;
   cli.note(`The task will not see your uncommitted changes to ${count(paths.length, "file")} (${names}).`);

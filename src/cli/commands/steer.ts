@@ -10,7 +10,11 @@ export const stop = defineCommand({
   async run(cli, args) {
     const task = await cli.call("stop", { task: args.task });
     const name = cli.paint.bold(task.code);
-    cli.result(task, task.stopped ? `Stopped ${name}.` : `${name} was not running; it is ${task.status}.`, nextStep(task));
+    cli.result(
+      task,
+      task.stopped ? `Stopped ${name}.` : `${name} was not running; it is ${task.status}.`,
+      nextStep(task),
+    );
   },
 });
 
@@ -35,12 +39,17 @@ export const sync = defineCommand({
       const text = `${name} conflicts with ${target} in ${count(task.conflicts.length, "file")}, which its agent now resolves:`;
       return afterLaunch(cli, task, `${text}\n${indent(keepFirst(task.conflicts).join("\n"))}`, args);
     }
-    cli.result(task, task.result === "merged" ? `Merged ${target} into ${name}.` : `${name} is up to date with ${target}.`, nextStep(task));
+    cli.result(
+      task,
+      task.result === "merged" ? `Merged ${target} into ${name}.` : `${name} is up to date with ${target}.`,
+      nextStep(task),
+    );
   },
 });
 
 export const redo = defineCommand({
-  description: "Start a task again from its target's tip. Its agent gets the prompt, the feedback so far and what was learned.",
+  description:
+    "Start a task again from its target's tip. Its agent gets the prompt, the feedback so far and what was learned.",
   examples: ["lazy redo fix"],
   args: { task: TASK_ARG, ...WAIT_ARGS },
   async run(cli, args) {

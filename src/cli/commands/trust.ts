@@ -17,7 +17,8 @@ export async function askForTrust(cli: Cli, yes: boolean): Promise<boolean> {
 }
 
 export const trust = defineCommand({
-  description: "Agree to the settings in lazy.toml that reach outside the container. You are asked again when they change.",
+  description:
+    "Agree to the settings in lazy.toml that reach outside the container. You are asked again when they change.",
   examples: ["lazy trust", "lazy trust --yes"],
   args: {
     yes: { type: "boolean", alias: "y", description: "Agree without being asked" },
@@ -31,7 +32,10 @@ export const trust = defineCommand({
     }
     if (!(await askForTrust(cli, yes))) return 1;
     const { sensitive } = inspectSettings(cli.project);
-    cli.result({ trusted: sensitive }, sensitive.length > 0 ? "The settings in lazy.toml are trusted." : "Nothing in lazy.toml needs your trust.");
+    cli.result(
+      { trusted: sensitive },
+      sensitive.length > 0 ? "The settings in lazy.toml are trusted." : "Nothing in lazy.toml needs your trust.",
+    );
     return 0;
   },
 });

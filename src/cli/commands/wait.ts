@@ -10,5 +10,6 @@ export const wait = defineCommand({
     any: { type: "boolean", description: "Return when the first is done" },
     timeout: { type: "string", valueHint: "seconds", description: "Give up after this long" },
   },
-  run: (cli, { task, any, timeout }) => waitFor(cli, { tasks: task, any, timeout: numberFlag("timeout", timeout) }, false),
+  run: (cli, { task, any, timeout }) =>
+    waitFor(cli, { tasks: task, any, timeout: numberFlag("timeout", timeout) }, false),
 });

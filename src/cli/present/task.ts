@@ -14,12 +14,19 @@ export const STATUS_COLORS: Record<Status, Color> = {
   abandoned: "dim",
 };
 
-export const indent = (text: string): string => printable(text).trimEnd().replace(/^(?=.)/gm, "  ");
+export const indent = (text: string): string =>
+  printable(text)
+    .trimEnd()
+    .replace(/^(?=.)/gm, "  ");
 
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 90) return `${seconds}s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)}m` : seconds < 172_800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
+  return seconds < 5400
+    ? `${Math.round(seconds / 60)}m`
+    : seconds < 172_800
+      ? `${Math.round(seconds / 3600)}h`
+      : `${Math.round(seconds / 86_400)}d`;
 }
 
 /** What a person would do next with a task. */
@@ -46,7 +53,9 @@ export function turnFacts({ commits, checks, usage }: TurnView, paint: Paint): s
   for (const { name, status, command, output, exitCode } of checks) {
     const passed = status === "passed";
     const code = passed || exitCode === null ? "" : ` (exit ${exitCode})`;
-    lines.push(`  ${paint[passed ? "green" : "red"](`${name} ${status.replaceAll("-", " ")}${code}`)}: ${printable(command)}`);
+    lines.push(
+      `  ${paint[passed ? "green" : "red"](`${name} ${status.replaceAll("-", " ")}${code}`)}: ${printable(command)}`,
+    );
     if (!passed && output) lines.push(indent(indent(output)));
   }
   if (usage) {
