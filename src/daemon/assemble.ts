@@ -30,8 +30,11 @@ function log(project: Project, line: string): void {
   }
 }
 
+/** The dashboard is a front end, so the command that starts the daemon hands it in. */
+export type DashboardLink = (core: Core) => Promise<string>;
+
 /** Puts the daemon's parts together. */
-export function assembleCore(project: Project): Core {
+export function assembleCore(project: Project, dashboardLink: DashboardLink): Core {
   const git = new Git({ cwd: project.root, env: project.env });
   let alarm: Timer | undefined;
   const core: Core = {
@@ -58,6 +61,7 @@ export function assembleCore(project: Project): Core {
     },
     serviceFor: (id) => hostService(core, id),
     toolNames: (kind) => toolNames(roleOf(kind)),
+    dashboardLink: () => dashboardLink(core),
     log: (line) => log(project, line),
   };
   core.store.subscribe(() => core.bell.ring());

@@ -3,7 +3,7 @@ import { createServer, type Server } from "node:net";
 import { errorText } from "../common/errors.ts";
 import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
-import { assembleCore } from "./assemble.ts";
+import { assembleCore, type DashboardLink } from "./assemble.ts";
 import { type Control, serveClient } from "./connection.ts";
 import { RESTART_CODE } from "./keeper.ts";
 import { takeLock } from "./lock.ts";
@@ -16,9 +16,9 @@ const TICK_MS = 4000;
 const UNUSED_MS = 60 * 60_000;
 
 /** Runs the project's daemon, unless there is one. Ending it at any moment is safe, so stopping is just an exit. */
-export function serveDaemon(project: Project, credentials: Record<string, string>): void {
+export function serveDaemon(project: Project, credentials: Record<string, string>, dashboardLink: DashboardLink): void {
   if (!takeLock(project, "daemon")) process.exit(0);
-  const core = assembleCore(project);
+  const core = assembleCore(project, dashboardLink);
   const socket = daemonSocket(project);
   const clients = { open: 0, lastAt: Date.now() };
 

@@ -2,8 +2,8 @@ import { copyFileSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SANDBOX_HOME } from "../config/project.ts";
-import { isQuarantine } from "./quarantine.ts";
 import type { Git, ObjectId } from "../git/git.ts";
+import { isQuarantine } from "./quarantine.ts";
 
 /**
  * The paths that differ from HEAD, staged or not, as Latin-1 so that any file name goes back to git unchanged.

@@ -31,7 +31,10 @@ export async function* chunksOf(stream: Readable): AsyncGenerator<Buffer> {
       if (chunk) yield chunk;
       else if (stream.readableEnded && !(stream as Readable & { rstCode?: number }).rstCode) return;
       else if (stream.destroyed || stream.readableEnded) throw linkLost();
-      else await new Promise<void>((resolve) => { wake = resolve; });
+      else
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
     }
   } finally {
     stream.off("readable", listener).off("end", listener).off("close", listener);

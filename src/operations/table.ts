@@ -1,12 +1,18 @@
 import { create, run, start } from "./create.ts";
+import { dashboard } from "./dashboard.ts";
 import { diff } from "./diff.ts";
 import { comment, resume, stop, unblock } from "./feedback.ts";
 import { accept, close, redo, reject, reopen, sync } from "./finish.ts";
+import { FLEET } from "./fleet.ts";
+import { FORWARDING } from "./forward.ts";
 import { list } from "./list.ts";
 import type { Operation } from "./operation.ts";
 import { commit, progress, raise, status } from "./own-task.ts";
+import { PAIRING } from "./pair.ts";
+import { SEARCHING } from "./search.ts";
 import { shell } from "./shell.ts";
 import { show } from "./show.ts";
+import { UPKEEP } from "./upkeep.ts";
 import { wait, watch } from "./wait.ts";
 
 /** Everything that can be asked of lazy. One that an agent or the builder may call is also the tool `lazy_<name>`. */
@@ -16,6 +22,7 @@ export const OPERATIONS = {
   comment,
   commit,
   create,
+  dashboard,
   diff,
   list,
   progress,
@@ -34,6 +41,11 @@ export const OPERATIONS = {
   unblock,
   wait,
   watch,
+  ...UPKEEP,
+  ...SEARCHING,
+  ...FORWARDING,
+  ...FLEET,
+  ...PAIRING,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

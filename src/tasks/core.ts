@@ -51,6 +51,7 @@ export interface Core extends Reader {
   serviceFor(task: string): Service<HostApi>;
   /** Names a tool for each operation that a task of this kind may call. */
   toolNames(kind: Task["kind"]): string[];
+  dashboardLink(): Promise<string>;
   log(line: string): void;
 }
 

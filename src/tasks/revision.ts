@@ -1,9 +1,9 @@
 import { readGitConfig } from "../git/config.ts";
-import { snapshotEdits } from "../guard/edits.ts";
 import type { Git, ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef, commitTree, resolveAll } from "../git/refs.ts";
+import { snapshotEdits } from "../guard/edits.ts";
 import { openWorktree } from "../guard/handle.ts";
 import type { Standing, Task } from "../store/tasks.ts";
 import type { Reader } from "./core.ts";

@@ -33,7 +33,7 @@ export interface RunOptions {
 }
 
 /** Polls for something that sends no event, such as a file that a container writes. */
-export async function until<T>(what: string, read: () => T | Promise<T>, timeoutMs = Number(process.env.UNTIL_MS ?? 60_000)) {
+export async function until<T>(what: string, read: () => T | Promise<T>, timeoutMs = 60_000) {
   for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await Bun.sleep(25)) {
     const value = await read();
     if (value) return value as NonNullable<T>;

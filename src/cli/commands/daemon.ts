@@ -44,7 +44,9 @@ export const daemon = defineCommand({
     serve: {
       ...action("serve", "Be the daemon.", async (cli) => {
         const [{ serveDaemon }, credentials] = await Promise.all([import("../../daemon/serve.ts"), Bun.stdin.json()]);
-        serveDaemon(cli.project, credentials);
+        serveDaemon(cli.project, credentials, async (core) =>
+          (await import("../../web/server.ts")).dashboardLink(core),
+        );
         await new Promise(() => {});
       }),
       hidden: true,

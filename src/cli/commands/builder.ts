@@ -1,0 +1,3 @@
+import { defineCommand } from "../command.ts";
+
+export const builder = defineCommand({ description: "TODO.", examples: [], args: {}, hidden: true });

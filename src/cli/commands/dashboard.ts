@@ -1,0 +1,3 @@
+import { defineCommand } from "../command.ts";
+
+export const dashboard = defineCommand({ description: "TODO.", examples: [], args: {}, hidden: true });
