@@ -10,6 +10,9 @@ const VERSION = "2.1.358";
 const INSTRUCTIONS = ".claude/lazy-instructions.md";
 const HEADLESS = ["-p", "--output-format", "stream-json", "--verbose"];
 
+/** One answer, with no tool, setting or saved session. */
+export const ASK_ARGS = [...HEADLESS, "--no-session-persistence", "--safe-mode", "--strict-mcp-config", "--tools="];
+
 const KEY_VARIABLES: Record<CredentialKind, string> = {
   "api-key": "ANTHROPIC_API_KEY",
   oauth: "CLAUDE_CODE_OAUTH_TOKEN",
@@ -39,6 +42,10 @@ function environment({ home, model }: Launch): Record<string, string> {
 /** Adds lazy's tool server to those that Claude Code finds by itself. */
 export function toolsOption({ command, args, env }: Launch["tools"]): string {
   return `--mcp-config=${JSON.stringify({ mcpServers: { lazy: { command, args, env, alwaysLoad: true } } })}`;
+}
+
+export function permissionArgs(autonomous: boolean): string[] {
+  return autonomous ? ["--dangerously-skip-permissions"] : ["--permission-mode", "manual"];
 }
 
 function session(launch: Launch, flags: string[]): Invocation {
@@ -184,21 +191,14 @@ export const claudeCode: Harness = {
   parse,
   conversation: {
     sessionGlob: (id) => `.claude/projects/*/${id}.jsonl`,
-    interactive: (launch, { autonomous }) =>
-      session(launch, autonomous ? ["--dangerously-skip-permissions"] : ["--permission-mode", "manual"]),
+    interactive: (launch, { autonomous }) => session(launch, permissionArgs(autonomous)),
     ask: (launch, prompt) => ({
-      argv: [
-        ...["claude", ...HEADLESS, "--no-session-persistence", "--safe-mode", "--strict-mcp-config", "--tools="],
-        ...option("--model", launch.profile.model),
-      ],
+      argv: ["claude", ...ASK_ARGS, ...option("--model", launch.profile.model)],
       env: environment(launch),
       files: [],
       stdin: prompt,
     }),
-    transcripts: {
-      glob: ".claude/projects/*/*.jsonl",
-      sessionOf: (path) => basename(path, ".jsonl"),
-      read: (content) => parseLines(content).flatMap(readRecord),
-    },
+    sessionOf: (path) => basename(path, ".jsonl"),
+    transcript: (content) => parseLines(content).flatMap(readRecord),
   },
 };

@@ -212,10 +212,7 @@ export const codex: Harness = {
       ),
       stdin: prompt,
     }),
-    transcripts: {
-      glob: ".codex/sessions/*/*/*/rollout-*.jsonl",
-      sessionOf: (path) => basename(path, ".jsonl").slice(-36),
-      read: (content) => parseLines(content).flatMap(readRecord),
-    },
+    sessionOf: (path) => basename(path, ".jsonl").slice(-36),
+    transcript: (content) => parseLines(content).flatMap(readRecord),
   },
 };

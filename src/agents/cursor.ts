@@ -1,3 +1,4 @@
+import { basename, dirname } from "node:path";
 import type { AgentEvent } from "../store/events.ts";
 import { failure, sessionEvent, TOOLS_MISSING, textEvent, toolCall } from "./events.ts";
 import type { Harness, Invocation, Launch } from "./harness.ts";
@@ -91,6 +92,7 @@ export const cursor: Harness = {
   },
   conversation: {
     sessionGlob: (id) => `.cursor/chats/*/${id}/store.db`,
+    sessionOf: (path) => basename(dirname(path)),
     interactive: (launch, { autonomous }) => session(launch, autonomous ? ["--force"] : []),
   },
 };

@@ -43,25 +43,18 @@ export interface Invocation {
   stdin?: string;
 }
 
-/** Session files that lazy can read back. */
-export interface Transcripts {
-  /** Matches them, relative to the sandbox home. */
-  glob: string;
-  /** The id that resumes the session in this file. */
-  sessionOf(path: string): string;
-  /** The file is the agent's to write: whatever does not fit the format is passed over. */
-  read(content: string): TranscriptEntry[];
-}
-
 /** What a harness with sessions adds. One without gets exactly the turn's message, and cannot pair. */
 export interface Conversation {
-  /** Matches, relative to the sandbox home, a file that exists as long as the session can be resumed. */
+  /** Matches, relative to the sandbox home, a file that exists as long as the session can be resumed. `*` is any. */
   sessionGlob(session: string): string;
+  /** The id of the session in such a file. */
+  sessionOf(path: string): string;
   /** The terminal session of a pairing or the builder, with no first-run dialog. */
   interactive(launch: Launch, options: { autonomous: boolean }): Invocation;
   /** One request without tools, which leaves no session behind. Its output is read by `parse`. */
   ask?(launch: Launch, prompt: string): Invocation;
-  transcripts?: Transcripts;
+  /** Reads a session file. It is the agent's to write, so whatever does not fit the format is passed over. */
+  transcript?(content: string): TranscriptEntry[];
 }
 
 /** All that lazy knows about one agent program. */

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Profile } from "../config/schema.ts";
 import type { AgentEvent, TranscriptEntry } from "../store/events.ts";
 import { failure, humanEntry, sessionEvent, TOOLS_MISSING, textEvent, toolCall, transcriptOf } from "./events.ts";
-import type { CredentialKind, Harness, HomeFile, Invocation, Launch } from "./harness.ts";
+import type { Harness, HomeFile, Invocation, Launch } from "./harness.ts";
 import { amount, contentText, type Fields, fields, instant, items, parseFields, parseLines, string } from "./json.ts";
 import { installScript, MODEL_RETRIES, option, TOOL_START_SECONDS } from "./launch.ts";
 import extension from "./pi-extension.js" with { type: "text" };
@@ -21,11 +21,6 @@ const PROVIDERS = {
 };
 type Provider = keyof typeof PROVIDERS;
 
-const ANTHROPIC_KEY_VARIABLES: Partial<Record<CredentialKind, string>> = {
-  "api-key": "ANTHROPIC_API_KEY",
-  oauth: "ANTHROPIC_OAUTH_TOKEN",
-};
-
 function modelOf({ model = "" }: Profile): { provider: Provider; id: string } {
   const [, prefix, id = ""] = /^(?:(anthropic|openai|chat)\/)?(.*)$/.exec(model) ?? [];
   return { provider: (prefix as Provider | undefined) ?? (/^(gpt-|o\d)/.test(id) ? "openai" : "anthropic"), id };
@@ -42,8 +37,8 @@ function invocation({ profile, home, model }: Launch, args: string[], files: Hom
     ...(provider !== "anthropic" && { apiKey: "$LAZY_MODEL_KEY" }),
     ...(isOwnModel && { api, models: [{ id, reasoning: Boolean(profile.effort) }] }),
   };
-  const keyVariable =
-    provider === "anthropic" ? (ANTHROPIC_KEY_VARIABLES[model.kind] ?? "ANTHROPIC_AUTH_TOKEN") : "LAZY_MODEL_KEY";
+  const anthropicVariable = model.kind === "api-key" ? "ANTHROPIC_API_KEY" : "ANTHROPIC_AUTH_TOKEN";
+  const keyVariable = provider === "anthropic" ? anthropicVariable : "LAZY_MODEL_KEY";
   return {
     argv: ["pi", ...args, ...option("--model", id && `${provider}/${id}`), ...option("--thinking", profile.effort)],
     env: { PI_CODING_AGENT_DIR: `${home}/${FOLDER}`, PI_OFFLINE: "1", [keyVariable]: model.key },
@@ -171,10 +166,7 @@ export const pi: Harness = {
       ...invocation(launch, [...HEADLESS, "--no-session", "--no-tools", "--no-extensions", "--no-approve"]),
       stdin: prompt,
     }),
-    transcripts: {
-      glob: `${FOLDER}/sessions/*.jsonl`,
-      sessionOf: (path) => basename(path, ".jsonl").replace(/^[^_]*_/, ""),
-      read: (content) => parseLines(content).flatMap(readRecord),
-    },
+    sessionOf: (path) => basename(path, ".jsonl").replace(/^[^_]*_/, ""),
+    transcript: (content) => parseLines(content).flatMap(readRecord),
   },
 };

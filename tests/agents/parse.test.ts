@@ -65,7 +65,7 @@ describe.each(["claude-code", "codex", "pi"])("%s", (name) => {
   });
 
   test("a session file gives what was typed, said and done", () => {
-    const entries = conversation.transcripts.read(recorded(name, "session"));
+    const entries = conversation.transcript(recorded(name, "session"));
     const by = (role) => entries.filter((entry) => entry.role === role).map(({ text }) => text);
     expect(by("human")).toEqual([expect.stringMatching(/^@say Starting/), expect.stringMatching(/@history$/)]);
     expect(by("agent")).toEqual(["Starting.", "All done.", "history: 2"]);
@@ -76,7 +76,7 @@ describe.each(["claude-code", "codex", "pi"])("%s", (name) => {
   test("no line makes a parser throw, or yields an ill-formed event", () => {
     const lines = ["turn", "500", "session"].flatMap((run) => recorded(name, run).split("\n"));
     const property = fc.property(fc.oneof(damaged(lines), damaged(lines), fc.string(), fc.json()), (line) => {
-      for (const event of [...parse(line), ...conversation.transcripts.read(line)]) {
+      for (const event of [...parse(line), ...conversation.transcript(line)]) {
         for (const key of ["text", "id", "name", "input", "output"]) expect(event[key] ?? "").toBeString();
         if (event.type === "session") expect(event.id).toMatch(/^\w[\w-]*$/);
         for (const value of Object.values(event.added ?? event.session ?? {})) expect(value >= 0).toBeTrue();
