@@ -57,7 +57,10 @@ function readSessions(cli: Cli, since: number, isWanted: (session: string, folde
   return paths
     .map((path) => ({ path, session: basename(path, ".jsonl") }))
     .filter(({ path, session }) => isWanted(session, basename(dirname(path))) && statSync(path).mtimeMs >= since)
-    .map(({ path, session }) => ({ session, entries: claudeCode.conversation?.transcript?.(readText(path) ?? "") ?? [] }));
+    .map(({ path, session }) => ({
+      session,
+      entries: claudeCode.conversation?.transcript?.(readText(path) ?? "") ?? [],
+    }));
 }
 
 /** With the user's own Claude Code, whose login lazy may not have. */
@@ -68,15 +71,20 @@ async function summarizeOnHost(cli: Cli, prompt: string): Promise<Summary> {
     stdio: [Buffer.from(prompt), "pipe", "ignore"],
     timeout: SUMMARY_TIMEOUT_MS,
   });
-  const [output] = await Promise.all([child.stdout.text(), child.exited]);
-  return readSummary(claudeCode, output, { code: child.exitCode, signal: child.signalCode });
+  const [output] = await Promise.all([new Response(child.stdout).text(), child.exited]);
+  return readSummary(claudeCode, output, {
+    code: child.exitCode,
+    signal: child.signalCode ? String(child.signalCode) : null,
+  });
 }
 
 /** Claude Code's terminal opens without a word when a tool server is dead, so it is tried first. */
 async function assertTools(cli: Cli, argv: string[]): Promise<void> {
   const child = Bun.spawn(argv, { cwd: cli.project.root, env: cli.env, stdio: ["ignore", "ignore", "pipe"] });
   if ((await child.exited) === 0) return;
-  throw failed("the lazy_* tools did not start, so no session was opened", { details: [await child.stderr.text()] });
+  throw failed("the lazy_* tools did not start, so no session was opened", {
+    details: [await new Response(child.stderr).text()],
+  });
 }
 
 export async function pairOnHost(
@@ -104,7 +112,8 @@ The task's next turn will be told ${options.summary ? "this session's summary" :
     const own = worktree.replace(/[^a-zA-Z0-9]/g, "-");
     transcripts = readSessions(cli, since, (session, folder) => session === id || folder === own);
     const entries = transcripts.flatMap((each) => each.entries).filter(({ at }) => at === null || at >= since);
-    if (options.summary && wasSpokenIn(entries)) summary = await summarizeOnHost(cli, summaryPrompt(pairing.goal, entries));
+    if (options.summary && wasSpokenIn(entries))
+      summary = await summarizeOnHost(cli, summaryPrompt(pairing.goal, entries));
   } catch (error) {
     problems.push(errorText(error));
   }
@@ -118,7 +127,8 @@ export async function pairBranchless(
 ): Promise<number> {
   findClaude(cli);
   cli.note(`${UNSANDBOXED}\nThere is no task, worktree or review: it edits ${cli.cwd} directly.`);
-  if (options.isAgentWritten) cli.note("This is a task's branch, so its settings, hooks and instructions are not loaded.");
+  if (options.isAgentWritten)
+    cli.note("This is a task's branch, so its settings, hooks and instructions are not loaded.");
   const [since, id] = [Date.now(), resume ?? crypto.randomUUID()];
   const args = [`--${resume ? "resume" : "session-id"}=${id}`];
   const exitCode = await runClaude(cli, { ...options, cwd: cli.cwd, args });

@@ -73,7 +73,12 @@ export const endHostPairing = defineOperation({
       if (turn.kind === "pairing" && turn.outcome === "running") {
         const sandbox = await findSandbox(core, task.id).catch(() => undefined);
         const { summary, problems: remarks } = input;
-        await finishPairing(core, turn, { sandbox, summary, remarks, capture: summary ? capture : { ...capture, entries: [] } });
+        await finishPairing(core, turn, {
+          sandbox,
+          summary,
+          remarks,
+          capture: summary ? capture : { ...capture, entries: [] },
+        });
       }
       return { ...viewOf(store, task.id), turn: turnView(store.turns.get(turn.id)) };
     });
@@ -98,6 +103,8 @@ export const hostTool = defineOperation({
     if (task.reason !== ON_HOST || task.status !== "pairing") throw refused(`nobody is pairing on ${code} with --host`);
     // The tools are made from the table that holds this operation.
     const { callTool, toolsFor } = await import("./tools.ts");
-    return name ? callTool(core, name, input, { role: "agent", task: task.id, signal, progress() {} }) : toolsFor("agent");
+    return name
+      ? callTool(core, name, input, { role: "agent", task: task.id, signal, progress() {} })
+      : toolsFor("agent");
   },
 });

@@ -11,6 +11,7 @@ import { wasSpokenIn } from "../tasks/pair-summary.ts";
 import { findSandbox } from "../tasks/sandboxes.ts";
 import type { SessionClient } from "../tasks/session.ts";
 import { type Caller, defineOperation, taskName } from "./operation.ts";
+import { beginHostPairing, captureHostSession, endHostPairing, hostTool } from "./pair-host.ts";
 import { terminalInput } from "./shell.ts";
 import { type TaskView, type TurnView, turnView, viewOf } from "./views.ts";
 
@@ -47,12 +48,17 @@ async function attend(
     if (isAsked && sandbox) caller.progress("Writing the summary.");
     const summary = isAsked && sandbox ? await summarize(core, task, sandbox, agent, capture.entries) : undefined;
     // Without a summary, the history says nothing of what was typed either.
-    await finishPairing(core, turn, { sandbox, summary, remarks, capture: isWanted ? capture : { ...capture, entries: [] } });
+    await finishPairing(core, turn, {
+      sandbox,
+      summary,
+      remarks,
+      capture: isWanted ? capture : { ...capture, entries: [] },
+    });
   });
   return { ...viewOf(core.store, turn.task), turn: turnView(core.store.turns.get(turn.id)), exit };
 }
 
-export const pair = defineOperation({
+const pair = defineOperation({
   description: "Join the session of a task's agent, in its sandbox.",
   roles: ["person"],
   input: z.strictObject({
@@ -70,7 +76,7 @@ export const pair = defineOperation({
   },
 });
 
-export const unlock = defineOperation({
+const unlock = defineOperation({
   description: "End a pairing that outlived its command, and release the task. It starts no container.",
   roles: ["person"],
   input: z.strictObject({ task: taskName }),
@@ -83,7 +89,7 @@ export const unlock = defineOperation({
   },
 });
 
-export const builder = defineOperation({
+const builder = defineOperation({
   description: "Talk to the builder, which plans work and hands it out as tasks.",
   roles: ["person"],
   input: z.strictObject({
@@ -109,3 +115,5 @@ export const builder = defineOperation({
     return { ...result, session: core.store.tasks.get(id).session };
   },
 });
+
+export const PAIRING = { beginHostPairing, builder, captureHostSession, endHostPairing, hostTool, pair, unlock };

@@ -48,7 +48,16 @@ export async function wakeBuilder(core: Core, { id, status, agent: last }: Task,
   if (store.tasks.get(id).intent?.type === "take-down") await takeDown(core, id);
   await clean(core, id);
   const session = resume ?? (fresh || agent !== last ? null : undefined);
-  const task = store.tasks.update(id, { status: "backlog", head: null, start: null, target, agent, model, effort, session });
+  const task = store.tasks.update(id, {
+    status: "backlog",
+    head: null,
+    start: null,
+    target,
+    agent,
+    model,
+    effort,
+    session,
+  });
   await (await ensureWorktree(core, id)).checkout;
   const { archive, worktree } = placesOf(project, task);
   if (existsSync(join(archive, "home"))) await moveFolder(join(archive, "home"), join(worktree, SANDBOX_HOME));

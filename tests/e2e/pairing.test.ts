@@ -1,5 +1,5 @@
-import { afterAll, beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { Database } from "bun:sqlite";
+import { afterAll, beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AgentTerminal, saidIn } from "../support/agent-terminal.ts";
@@ -46,7 +46,11 @@ describe("refusals", () => {
   });
 
   test("with no engine, nothing runs on the host instead", async () => {
-    await using other = new TestProject({ runner: "docker", agent: CLAUDE, env: { DOCKER_HOST: "unix:///no/engine.sock" } });
+    await using other = new TestProject({
+      runner: "docker",
+      agent: CLAUDE,
+      env: { DOCKER_HOST: "unix:///no/engine.sock" },
+    });
     await other.lazy("create", "--goal", "A goal", "--code", "t");
     using terminal = new AgentTerminal(other, ["pair", "t"]);
     await terminal.sees(/error: .*Docker/);
@@ -173,7 +177,11 @@ describeContainers("pairing with Claude Code", () => {
     beforeAll(() => {
       mkdirSync(join(project.dir, "bin"));
       docker("cp", `${project.containers()[0]}:/usr/local/bin/claude`, join(project.dir, "bin"));
-      env = { PATH: `${project.dir}/bin:${project.env.PATH}`, IS_SANDBOX: "1", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" };
+      env = {
+        PATH: `${project.dir}/bin:${project.env.PATH}`,
+        IS_SANDBOX: "1",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      };
       const trusted = { hasTrustDialogAccepted: true };
       writeFiles(project.home, {
         ".claude/settings.json": JSON.stringify({ skipDangerousModePermissionPrompt: true }),

@@ -36,7 +36,9 @@ function checkFlags(args: Args): void {
     if (other) throw usage(`--${flag} cannot be combined with ${other === "task" ? "a task" : `--${other}`}`);
   }
   if (args["no-task"] && !args.host) {
-    throw usage("--no-task needs --host", { hint: "With no task there is no container, so the agent runs on your machine." });
+    throw usage("--no-task needs --host", {
+      hint: "With no task there is no container, so the agent runs on your machine.",
+    });
   }
 }
 
@@ -57,9 +59,12 @@ async function detectTask(cli: Cli): Promise<string | undefined> {
   if (code === undefined) return undefined;
   const task = (await cli.reader()).store.tasks.withCode(code);
   if (task && !isFinished(task.status)) return code;
-  throw refused(`you are on lazy/${code}, and ${task ? `its task is ${task.status}` : "this project has no such task"}`, {
-    hint: "Run `lazy pair --host --no-task` to pair in this folder, on your machine.",
-  });
+  throw refused(
+    `you are on lazy/${code}, and ${task ? `its task is ${task.status}` : "this project has no such task"}`,
+    {
+      hint: "Run `lazy pair --host --no-task` to pair in this folder, on your machine.",
+    },
+  );
 }
 
 /** Tries `begin`; if a turn is in the way, offers to stop it. */
@@ -107,7 +112,9 @@ export const pair = defineCommand({
     checkFlags(args);
     const task = args["no-task"] ? undefined : (args.task ?? (await detectTask(cli)));
     if (task && args.resume) {
-      throw usage(`--resume is for pairing with no task; ${task} resumes its own session`, { hint: "Add --host --no-task, or leave it out." });
+      throw usage(`--resume is for pairing with no task; ${task} resumes its own session`, {
+        hint: "Add --host --no-task, or leave it out.",
+      });
     }
     if (args.unlock) {
       if (!task) throw usage("--unlock needs a task", { hint: "Run `lazy pair <task> --unlock`." });
@@ -138,7 +145,8 @@ export const pairTools = defineCommand({
     const [daemon, { serveTools }] = await Promise.all([cli.daemon(), import("../../mcp/server.ts")]);
     await serveTools({
       list: async () => (await daemon.call("hostTool", { task })) as ToolInfo[],
-      call: async (name, input, signal) => (await daemon.call("hostTool", { task, name, input }, undefined, signal)) as ToolReply,
+      call: async (name, input, signal) =>
+        (await daemon.call("hostTool", { task, name, input }, undefined, signal)) as ToolReply,
     });
   },
 });
