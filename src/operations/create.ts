@@ -5,7 +5,7 @@ import { inspectSettings } from "../config/settings.ts";
 import { isActive } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import { type Core, withTask } from "../tasks/core.ts";
-import { createTask, lineage, type TaskRequest } from "../tasks/create.ts";
+import { agentFor, createTask, lineage, type TaskRequest } from "../tasks/create.ts";
 import { checkLaunch } from "../tasks/equip.ts";
 import { assertOpen, enqueue } from "../tasks/queue.ts";
 import { settle } from "../tasks/record.ts";
@@ -93,9 +93,7 @@ export const run = defineOperation({
   roles: EVERYONE,
   input: taskRequest,
   async run(core, input, caller): Promise<TaskView> {
-    const { agent, parent } = allowedRequest(core, input, caller);
-    const inherited = parent === undefined ? undefined : core.store.tasks.withCode(parent)?.agent;
-    await checkLaunch(core, { agent: agent ?? inherited ?? inspectSettings(core.project).settings.agent.agent_id });
+    await checkLaunch(core, { agent: agentFor(core, allowedRequest(core, input, caller)) });
     return startTask(core, (await add(core, input, caller)).id);
   },
 });

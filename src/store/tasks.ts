@@ -144,6 +144,11 @@ export class Tasks extends Table<Task> {
     return this.where("parent = ? ORDER BY seq", id);
   }
 
+  /** Every task of a set of attempts, the first included. */
+  attempts(first: string): Task[] {
+    return this.where("attemptOf = ? ORDER BY seq", first);
+  }
+
   /** The newest task with this code: an accepted task's code may be used again. */
   withCode(code: string): Task | undefined {
     return this.where("code = ? ORDER BY seq DESC LIMIT 1", code)[0];

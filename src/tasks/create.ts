@@ -1,7 +1,7 @@
 import { refused, usage } from "../common/errors.ts";
 import { firstLine, printable } from "../common/text.ts";
 import { inspectSettings, resolveProfile } from "../config/settings.ts";
-import { Git, type ObjectId } from "../git/git.ts";
+import { Git } from "../git/git.ts";
 import { branchRef, currentBranch, resolveAll } from "../git/refs.ts";
 import { isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
@@ -26,9 +26,8 @@ export interface TaskRequest {
   checkout?: string;
   /** Who wrote the prompt, unless a person did. */
   sender?: string;
-  /** For attempts, which share a commit. */
-  start?: ObjectId;
-  attemptOf?: string;
+  /** Ends the code, to tell the attempts of a set apart. */
+  suffix?: string;
 }
 
 /** The first few words of the goal. */
@@ -45,13 +44,14 @@ export function codeFor(goal: string): string {
   return code.length <= GENERATED_CODE ? code : code.slice(0, GENERATED_CODE + 1).replace(/-[^-]*$|.$/, "");
 }
 
-async function chooseCode(core: Core, wanted: string | undefined, goal: string): Promise<string> {
+async function chooseCode(core: Core, { code: asked, suffix = "" }: TaskRequest, goal: string): Promise<string> {
+  const wanted = asked && asked + suffix;
   if (wanted !== undefined && (!CODE.test(wanted) || wanted.length > MAX_CODE)) {
     throw usage(`"${wanted}" cannot be a task's code`, {
       hint: "Use up to 60 letters, digits and dashes, such as fix-login.",
     });
   }
-  const base = wanted ?? codeFor(goal);
+  const base = wanted ?? codeFor(goal) + suffix;
   const branches = await core.git.run([
     "for-each-ref",
     "--format=%(refname:lstrip=2)",
@@ -110,6 +110,12 @@ async function chooseTarget(
   });
 }
 
+/** The profile that a task would get, for checking that it can launch before anything is stored. */
+export function agentFor(core: Core, { agent, parent }: TaskRequest): string {
+  const inherited = parent === undefined ? undefined : core.store.tasks.withCode(parent)?.agent;
+  return agent ?? inherited ?? inspectSettings(core.project).settings.agent.agent_id;
+}
+
 /** The task, its parent, and so on up. */
 export function lineage(core: Core, task: Task | undefined): Task[] {
   return task ? [task, ...lineage(core, task.parent ? core.store.tasks.get(task.parent) : undefined)] : [];
@@ -145,29 +151,26 @@ export async function createTask(core: Core, request: TaskRequest): Promise<Task
   return core.locks.task.run("create", async () => {
     const [{ target, parent }, code] = await Promise.all([
       chooseTarget(core, request),
-      chooseCode(core, request.code, goal),
+      chooseCode(core, request, goal),
     ]);
-    const inherited = request.agent ? undefined : parent;
+    const inherited = (request.agent ?? parent?.agent) === parent?.agent ? parent : undefined;
     const agent = request.agent ?? inherited?.agent ?? settings.agent.agent_id;
     const choice = { agent, model: request.model ?? inherited?.model, effort: request.effort ?? inherited?.effort };
     resolveProfile(settings, choice);
     const first = request.after === undefined ? undefined : store.tasks.resolve(request.after);
     if (first?.status === "abandoned") throw refused(`${first.code} was abandoned, so it will never be accepted`);
     if (first) assertNoCycle(core, parent, first);
-    const { start, attemptOf, sender } = request;
     return store.transaction(() => {
-      const fields = {
-        code,
-        goal,
-        branch: `lazy/${code}`,
-        target,
-        parent: parent?.id,
-        after: first?.id,
-        start,
-        attemptOf,
-      };
+      const fields = { code, goal, branch: `lazy/${code}`, target, parent: parent?.id, after: first?.id };
       const task = store.tasks.add({ kind: "task", ...fields, ...choice });
-      store.turns.add({ task: task.id, role: "human", kind: "prompt", text: prompt, pending: 1, agent: sender });
+      store.turns.add({
+        task: task.id,
+        role: "human",
+        kind: "prompt",
+        text: prompt,
+        pending: 1,
+        agent: request.sender,
+      });
       return task;
     });
   });
