@@ -46,6 +46,11 @@ async function explainMounts<T>(engine: Engine, request: Promise<T>): Promise<T>
   }
 }
 
+/** The ids under which a container's files are the user's own. A rootless engine maps the user to its root. */
+export function containerIds({ rootless }: Engine): { uid: number; gid: number } {
+  return rootless ? { uid: 0, gid: 0 } : { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+}
+
 /** Returns the new container's id. A name that is taken throws `conflict`. */
 export async function createContainer(
   engine: Engine,

@@ -147,15 +147,15 @@ interface Info {
   SecurityOptions?: string[] | null;
 }
 
-async function connect(endpoint: Endpoint, signal?: AbortSignal): Promise<Engine> {
+async function connect(endpoint: Endpoint, limitMs: number): Promise<Engine> {
   const { default: Modem } = await import("docker-modem");
   // The modem fills whatever is left out from this process's own DOCKER_HOST.
   const unset = { host: undefined, protocol: "http", pathPrefix: "/", timeout: undefined } as const;
   const modem = new Modem({ ...unset, ...endpoint.address });
-  const probe = openTransport(modem, endpoint, "", CONNECT_LIMIT_MS);
+  const probe = openTransport(modem, endpoint, "", limitMs);
   const [version, info] = await Promise.all([
-    probe.request<Version | undefined>("GET", "/version", { signal }),
-    probe.request<Info | undefined>("GET", "/info", { signal }),
+    probe.request<Version | undefined>("GET", "/version"),
+    probe.request<Info | undefined>("GET", "/info"),
   ]);
   if (!version?.ApiVersion || !info) throw noEngine(endpoint, "something else answers there");
   const arch = ARCHITECTURES[info.Architecture];
@@ -178,11 +178,11 @@ async function connect(endpoint: Endpoint, signal?: AbortSignal): Promise<Engine
 }
 
 /** Finds the engine as the docker CLI does. Where the user chose none, the first usual socket that answers wins. */
-export async function connectEngine(env: Env, signal?: AbortSignal): Promise<Engine> {
+export async function connectEngine(env: Env, limitMs: number = CONNECT_LIMIT_MS): Promise<Engine> {
   let firstFailure: unknown;
   for (const endpoint of findEndpoints(env)) {
     try {
-      return await connect(endpoint, signal);
+      return await connect(endpoint, limitMs);
     } catch (error) {
       if (errorCode(error) !== "no-engine") throw error;
       firstFailure ??= error;

@@ -41,6 +41,7 @@ export async function walkChain(request: ImageRequest, obtain: (recipe: Recipe) 
 
 export interface ImageStatus {
   name: string;
+  recipe: Recipe;
   state: "current" | "missing" | "changed" | "aged";
 }
 
@@ -51,7 +52,7 @@ export async function imageStatus(request: ImageRequest): Promise<ImageStatus[]>
   await walkChain(request, async (recipe) => {
     const { image, changed, aged } = await assess(request.engine, recipe);
     const { name } = recipe;
-    chain.push({ name, state: !image ? "missing" : changed ? "changed" : aged ? "aged" : "current" });
+    chain.push({ name, recipe, state: !image ? "missing" : changed ? "changed" : aged ? "aged" : "current" });
     inherited = image?.labels ?? { ...inherited, ...recipe.labels };
     return image ?? { id: "", name, reference: name, labels: inherited };
   });

@@ -69,6 +69,7 @@ export function layerRecipe(request: ImageRequest, base: Image): Recipe {
     watched: [],
     labels: {
       [LABEL.project]: project,
+      [LABEL.parent]: base.name,
       [LABEL.user]: "user",
       ...(install && { [LABEL.agent + install.binary]: install.version }),
     },

@@ -14,6 +14,8 @@ export const LABEL = {
   name: "lazy.image.name",
   /** The id of the project that it was built for; empty if all projects share it. */
   project: "lazy.image.project",
+  /** The name of the image that a layer was added to. */
+  parent: "lazy.image.parent",
   inputs: "lazy.image.inputs",
   /** The ids of the watched images that it was built from. */
   bases: "lazy.image.bases",

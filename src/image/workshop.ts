@@ -4,6 +4,7 @@ import { type ImageState, inspectImage, listImages, removeImage, tagImage } from
 import { pullImage } from "../docker/pull.ts";
 import { packContext } from "./context.ts";
 import type { BaseImage, Dockerfile } from "./dockerfile.ts";
+import { forgetFailure, noteFailure } from "./failures.ts";
 import { type Image, type ImageRequest, LABEL, platformsOf, type Recipe, TAG } from "./recipe.ts";
 import { RUNNER } from "./runner-recipe.ts";
 
@@ -20,6 +21,18 @@ export class Workshop {
   async build(recipe: Recipe, previous: Image | undefined, fromScratch: boolean): Promise<Image> {
     const done = this.built.get(recipe.name);
     if (done) return done;
+    try {
+      const image = await this.make(recipe, previous, fromScratch);
+      this.built.set(recipe.name, image);
+      forgetFailure(this.request.project, recipe);
+      return image;
+    } catch (error) {
+      noteFailure(this.request.project, recipe, error);
+      throw error;
+    }
+  }
+
+  private async make(recipe: Recipe, previous: Image | undefined, fromScratch: boolean): Promise<Image> {
     const { engine, project, settings, progress, signal, verbose = false } = this.request;
     const { title, hint, dockerfile, parent, projectPath, files, verify } = await recipe.prepare();
     progress(`Building ${recipe.name} (${title})${fromScratch ? " from scratch" : ""}`);
@@ -33,7 +46,7 @@ export class Workshop {
     const content = { ...files, [path]: await this.withFrontend(dockerfile, text, fromScratch) };
     const sources = [...bases.values()].some(({ hasTriggers }) => hasTriggers) ? ["."] : dockerfile.sources;
 
-    const reference = `${recipe.name}-next-${crypto.randomUUID().slice(0, 8)}`;
+    const reference = `${recipe.name}-next-${Date.now()}-${crypto.randomUUID().slice(0, 8)}`;
     this.temporaryNames.push(reference);
     await buildImage(engine, {
       title,
@@ -59,9 +72,7 @@ export class Workshop {
     });
     const { id, labels } = await this.mustExist(reference);
     await verify?.(id);
-    const image = { id, name: recipe.name, reference, labels };
-    this.built.set(recipe.name, image);
-    return image;
+    return { id, name: recipe.name, reference, labels };
   }
 
   /** Gives the images their names. */

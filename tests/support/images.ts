@@ -8,7 +8,13 @@ import { DOCKER_HOST, docker } from "./engine.ts";
 export async function defaultImage() {
   const env = { DOCKER_HOST, HOME: "/nonexistent" };
   const settings = settingsSchema.parse({ docker: { build_network: "host" } });
-  const request = { engine: await connectEngine(env), project: { env }, settings, install: null, progress() {} };
+  const request = {
+    engine: await connectEngine(env),
+    project: { env, stateDir: "/nonexistent", gitDir: "/nonexistent" },
+    settings,
+    install: null,
+    progress() {},
+  };
   return (await ensureImage(request as never)).name;
 }
 
