@@ -35,7 +35,7 @@ interface VendorFacts {
   advice: string[];
 }
 
-export const VENDORS: Record<Vendor, VendorFacts> = {
+const VENDORS: Record<Vendor, VendorFacts> = {
   anthropic: {
     title: "Anthropic",
     endpoint: "https://api.anthropic.com",
@@ -64,7 +64,13 @@ export const VENDORS: Record<Vendor, VendorFacts> = {
   },
 };
 
+/** The variables that hold a key. `lazy auth` stores keys under the same names. */
+export const KEY_VARIABLES: string[] = Object.values(VENDORS).flatMap(({ keys }) => Object.keys(keys));
+
 const SUBSCRIPTION_TOKEN = /^sk-ant-oat/;
+
+/** Whether it can be a header's value. */
+export const isPlainKey = (key: string): boolean => key.length <= 16_384 && /^[ -~]+$/.test(key);
 
 function noCredential(message: string, hint: string): LazyError {
   return refused(message, { code: "no-credential", hint });
@@ -82,7 +88,7 @@ function parseEndpoint(text: string, origin: string): URL {
 
 function keyRoute(route: Omit<Route, "credential">, value: string, forms?: ("x-api-key" | "bearer")[]): Route {
   const key = value.trim();
-  if (!/^[ -~]+$/.test(key)) {
+  if (!isPlainKey(key)) {
     throw noCredential(`the ${route.source} is not one line of plain text`, "Copy the key again, and set it anew.");
   }
   const isAnthropic = route.vendor === "anthropic";

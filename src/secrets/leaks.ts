@@ -142,7 +142,7 @@ export async function assertNoSecrets(
   refuse(
     files,
     `the changes hold a secret's value in ${count(files.length, "file")}`,
-    "Have the agent take it out with `lazy unblock`, or edit the worktree yourself.",
+    "Have the agent take it out with `lazy unblock`. If the value is no secret, `lazy env unset` it.",
   );
   if (!commits) return;
   refuse(
