@@ -1,8 +1,9 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { containerTest, docker } from "../support/engine.ts";
 import { MODEL_KEY, TestProject, until } from "../support/project.ts";
+import { onEachRunner } from "../support/runners.ts";
 
 const SLOW = 300_000;
 
@@ -57,26 +58,21 @@ containerTest(
   SLOW,
 );
 
-for (const [runner, define] of [
-  ["host-process", test],
-  ["docker", containerTest],
-] as const) {
-  define(
-    `five tasks run at once and all land (${runner})`,
-    async () => {
-      await using p = new TestProject({ runner });
-      const codes = ["a", "b", "c", "d", "e"];
-      const script = (code) => `touch up; until [ -e go ]; do sleep 0.02; done; rm up go; echo ${code} > ${code}.txt`;
-      await Promise.all(codes.map((code) => p.lazy("run", script(code), "--code", code, "--goal", `Add ${code}`)));
-      // No agent can finish before all five are running.
-      await Promise.all(codes.map((code) => p.untilFile(code, "up")));
-      for (const code of codes) await Bun.write(join(p.worktree(code), "go"), "");
-      await p.lazy("wait", ...codes);
-      await Promise.all(codes.map((code) => p.lazy("accept", code)));
-      expect(codes.map((code) => readFileSync(join(p.root, `${code}.txt`), "utf8").trim())).toEqual(codes);
-      expect(p.git("rev-list", "--count", "main")).toBe("6");
-      expect(p.git("status", "--porcelain") + p.git("branch", "--list", "lazy/*")).toBe("");
-    },
-    SLOW,
-  );
-}
+onEachRunner(
+  "five tasks run at once and all land",
+  async (runner) => {
+    await using p = new TestProject({ runner });
+    const codes = ["a", "b", "c", "d", "e"];
+    const script = (code) => `touch up; until [ -e go ]; do sleep 0.02; done; rm up go; echo ${code} > ${code}.txt`;
+    await Promise.all(codes.map((code) => p.lazy("run", script(code), "--code", code, "--goal", `Add ${code}`)));
+    // No agent can finish before all five are running.
+    await Promise.all(codes.map((code) => p.untilFile(code, "up")));
+    for (const code of codes) await Bun.write(join(p.worktree(code), "go"), "");
+    await p.lazy("wait", ...codes);
+    await Promise.all(codes.map((code) => p.lazy("accept", code)));
+    expect(codes.map((code) => readFileSync(join(p.root, `${code}.txt`), "utf8").trim())).toEqual(codes);
+    expect(p.git("rev-list", "--count", "main")).toBe("6");
+    expect(p.git("status", "--porcelain") + p.git("branch", "--list", "lazy/*")).toBe("");
+  },
+  SLOW,
+);
