@@ -62,6 +62,23 @@ export function parseArguments(argv: string[], own: Args, name: string): Values<
   return values as never;
 }
 
+/** Rewrites a command line so that all but the command's own flags comes after `--`. */
+export function flagsAsText(argv: string[], own: Args): string[] {
+  const all: Args = { ...own, ...COMMON_ARGS };
+  const flags: string[] = [];
+  const text: string[] = [];
+  const words = argv.values();
+  for (const word of words) {
+    const [, name = "", equals] = /^--([\w-]+)(=|$)/.exec(word) ?? [];
+    const type = Object.hasOwn(all, name) ? all[name]?.type : undefined;
+    if (word === "--") text.push(...words);
+    else if (word === "-h" || (type && type !== "positional")) flags.push(word);
+    else text.push(word);
+    if (type === "string" && !equals) flags.push(words.next().value ?? "");
+  }
+  return [...flags, "--", ...text];
+}
+
 export function numberFlag(flag: string, text: string | undefined): number | undefined {
   if (text === undefined || /^\d+(\.\d+)?$/.test(text)) return text === undefined ? undefined : Number(text);
   throw usage(`--${flag} needs a number, not "${text}"`);

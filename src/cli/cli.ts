@@ -30,6 +30,11 @@ export class Cli {
     return this.found;
   }
 
+  /** The terminal's columns. Undefined when stdout is a pipe or a file, which gets everything whole. */
+  get width(): number | undefined {
+    return isTerminal(STDOUT) ? process.stdout.columns || 80 : undefined;
+  }
+
   /** Whether there is a person to ask. */
   get isInteractive(): boolean {
     return isTerminal(STDIN) && isTerminal(STDERR) && !this.json;

@@ -22,6 +22,8 @@ export interface Command<A extends Args = Args> {
   args: A;
   /** Left out of help and completion. */
   hidden?: true;
+  /** A word that looks like a flag, and is none of its own, is a positional. */
+  flagsAreText?: true;
   subcommands?: Record<string, Command>;
   /** Returns the exit code, if that is not 0. */
   run?(cli: Cli, args: Values<A>): Promise<number | undefined> | Promise<void> | number | void;

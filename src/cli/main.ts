@@ -1,7 +1,7 @@
 import { errorData, usage } from "../common/errors.ts";
 import { nearest } from "../common/text.ts";
 import { VERSION } from "../common/version.ts";
-import { parseArguments } from "./arguments.ts";
+import { flagsAsText, parseArguments } from "./arguments.ts";
 import { Cli } from "./cli.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
@@ -36,7 +36,12 @@ async function dispatch(cli: Cli, argv: string[]): Promise<number> {
     command = subcommands[word] as Command;
     path.push(word);
   }
-  const args = parseArguments(argv.slice(path.length), command.args, path.join(" "));
+  const words = argv.slice(path.length);
+  const args = parseArguments(
+    command.flagsAreText ? flagsAsText(words, command.args) : words,
+    command.args,
+    path.join(" "),
+  );
   cli.json = Boolean(args.json);
   if (args.help) cli.print(await (await import("./help.ts")).commandHelp(path, command, cli.paint));
   else if (command.run) return (await command.run(cli, args)) ?? 0;

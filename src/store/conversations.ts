@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
 import type { TranscriptEntry } from "./events.ts";
+import { indexDocuments } from "./search-index.ts";
 import { Table } from "./table.ts";
 
 /** An agent's session, captured from its file after a pairing or a builder's run. */
@@ -30,6 +31,7 @@ export class Conversations extends Table<Conversation> {
         "INSERT INTO conversationEntries (conversation, role, text, at) VALUES (?, ?, ?, ?)",
       );
       for (const { role, text, at } of added) insert.run(id, role, text, at);
+      indexDocuments(this.db);
       return added;
     })();
   }

@@ -40,6 +40,7 @@ CREATE TABLE questions (
   text TEXT NOT NULL, open INTEGER NOT NULL DEFAULT 1, createdAt INTEGER NOT NULL
 );
 CREATE INDEX questions_by_task ON questions (task);
+CREATE INDEX open_questions ON questions (id) WHERE open;
 
 CREATE TABLE refusedHosts (
   task TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE, host TEXT NOT NULL, times INTEGER NOT NULL,
@@ -63,8 +64,62 @@ CREATE TABLE conversationEntries (
 CREATE INDEX entries_by_conversation ON conversationEntries (conversation);
 `;
 
+/** The statements of a trigger that list a turn's text, and its commits. */
+const LIST_TURN = `
+  INSERT INTO documents (task, kind, source, agent, at)
+  SELECT new.task, iif(new.kind IN ('turn', 'pairing'), 'reply', new.kind), new.id,
+    iif(new.role = 'agent', new.agent, NULL), coalesce(new.endedAt, new.createdAt)
+  FROM tasks WHERE id = new.task AND kind != 'check' AND new.text != '' AND new.kind != 'notice';`;
+const LIST_COMMITS = `
+  INSERT INTO documents (task, kind, source, part, agent, at)
+  SELECT new.task, 'commit', new.id, key, iif(new.role = 'agent', new.agent, NULL), coalesce(new.endedAt, new.createdAt)
+  FROM tasks, json_each(new.commits) WHERE tasks.id = new.task AND kind != 'check';`;
+
+/**
+ * Triggers list each searchable text in `documents`, and `words` indexes them (see search-index.ts). A changed text
+ * gets a new id, and its old words match no document: the SQLite of older Macs cannot delete them from such an index.
+ */
+const FIRST_SEARCH = `
+CREATE TABLE documents (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT REFERENCES tasks (id) ON DELETE CASCADE,
+  kind TEXT NOT NULL, source INTEGER NOT NULL, part INTEGER, agent TEXT, at INTEGER NOT NULL,
+  indexed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX documents_by_task ON documents (task);
+CREATE INDEX documents_to_index ON documents (id) WHERE NOT indexed;
+CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = 'ascii');
+
+CREATE TRIGGER task_added AFTER INSERT ON tasks WHEN new.kind = 'task' BEGIN
+  INSERT INTO documents (task, kind, source, at) VALUES (new.id, 'goal', new.seq, new.createdAt);
+END;
+CREATE TRIGGER goal_changed AFTER UPDATE OF goal ON tasks WHEN new.kind = 'task' AND new.goal != old.goal BEGIN
+  DELETE FROM documents WHERE task = new.id AND kind = 'goal';
+  INSERT INTO documents (task, kind, source, at) VALUES (new.id, 'goal', new.seq, new.createdAt);
+END;
+CREATE TRIGGER turn_added AFTER INSERT ON turns BEGIN ${LIST_TURN} ${LIST_COMMITS} END;
+CREATE TRIGGER text_changed AFTER UPDATE OF text ON turns WHEN new.text != old.text BEGIN
+  DELETE FROM documents WHERE task = new.task AND source = new.id
+    AND kind NOT IN ('goal', 'question', 'conversation', 'commit');
+  ${LIST_TURN}
+END;
+CREATE TRIGGER commits_changed AFTER UPDATE OF commits ON turns WHEN new.commits != old.commits BEGIN
+  DELETE FROM documents WHERE task = new.task AND source = new.id AND kind = 'commit';
+  ${LIST_COMMITS}
+END;
+CREATE TRIGGER turn_removed AFTER DELETE ON turns BEGIN
+  DELETE FROM documents WHERE task = old.task AND source = old.id AND kind NOT IN ('goal', 'question', 'conversation');
+END;
+CREATE TRIGGER question_added AFTER INSERT ON questions BEGIN
+  INSERT INTO documents (task, kind, source, at) VALUES (new.task, 'question', new.id, new.createdAt);
+END;
+CREATE TRIGGER entry_added AFTER INSERT ON conversationEntries BEGIN
+  INSERT INTO documents (task, kind, source, part, agent, at)
+  SELECT task, 'conversation', new.id, id, agent, coalesce(new.at, updatedAt) FROM conversations WHERE id = new.conversation;
+END;
+`;
+
 /** Step N takes a store from format N to N + 1. A released step is never edited. */
-const MIGRATIONS: string[] = [FIRST];
+const MIGRATIONS: string[] = [FIRST + FIRST_SEARCH];
 
 export const STORE_FORMAT: number = MIGRATIONS.length;
 

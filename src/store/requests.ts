@@ -1,4 +1,5 @@
 import type { Database } from "bun:sqlite";
+import { indexDocuments } from "./search-index.ts";
 
 export interface Question {
   text: string;
@@ -21,7 +22,10 @@ export class Requests {
   ) {}
 
   raise(task: string, text: string): void {
-    this.db.run("INSERT INTO questions (task, text, createdAt) VALUES (?, ?, ?)", [task, text, Date.now()]);
+    this.db.transaction(() => {
+      this.db.run("INSERT INTO questions (task, text, createdAt) VALUES (?, ?, ?)", [task, text, Date.now()]);
+      indexDocuments(this.db);
+    })();
     this.changed(task);
   }
 

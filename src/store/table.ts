@@ -1,4 +1,5 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
+import { indexDocuments } from "./search-index.ts";
 
 /** Rows of one table as objects. Column names are the fields' names, and come from the code alone. */
 export abstract class Table<Row extends { id: string | number }> {
@@ -22,15 +23,24 @@ export abstract class Table<Row extends { id: string | number }> {
   protected insertRow(fields: Partial<Row>): Row {
     const [columns, values] = this.encode(fields);
     const marks = columns.map(() => "?");
-    return this.rows(`INSERT INTO ${this.name} (${columns}) VALUES (${marks}) RETURNING *`, values)[0] as Row;
+    return this.write(`INSERT INTO ${this.name} (${columns}) VALUES (${marks}) RETURNING *`, values)[0] as Row;
   }
 
   protected updateRow(id: Row["id"], fields: Partial<Row>): Row {
     const [columns, values] = this.encode(fields);
     const changes = columns.map((column) => `${column} = ?`);
-    const [row] = this.rows(`UPDATE ${this.name} SET ${changes} WHERE id = ? RETURNING *`, [...values, id]);
+    const [row] = this.write(`UPDATE ${this.name} SET ${changes} WHERE id = ? RETURNING *`, [...values, id]);
     if (!row) throw new Error(`${this.name} has no row ${id}`);
     return row;
+  }
+
+  /** Whatever text it stores is searchable in the same transaction. */
+  private write(sql: string, values: SQLQueryBindings[]): Row[] {
+    return this.db.transaction(() => {
+      const rows = this.rows(sql, values);
+      indexDocuments(this.db);
+      return rows;
+    })();
   }
 
   private rows(sql: string, values: SQLQueryBindings[]): Row[] {

@@ -19,16 +19,6 @@ export const indent = (text: string): string =>
     .trimEnd()
     .replace(/^(?=.)/gm, "  ");
 
-export function duration(ms: number): string {
-  const seconds = Math.max(0, Math.round(ms / 1000));
-  if (seconds < 90) return `${seconds}s`;
-  return seconds < 5400
-    ? `${Math.round(seconds / 60)}m`
-    : seconds < 172_800
-      ? `${Math.round(seconds / 3600)}h`
-      : `${Math.round(seconds / 86_400)}d`;
-}
-
 /** What a person would do next with a task. */
 export function nextStep({ code, status }: TaskView): string | undefined {
   const steps: Partial<Record<Status, string>> = {
