@@ -13,7 +13,7 @@ import { remeasure } from "../tasks/revision.ts";
 import { findSandbox } from "../tasks/sandboxes.ts";
 import { finishSync } from "../tasks/sync.ts";
 import { clean, takeDown } from "../tasks/take-down.ts";
-import { hasWorktree, treeOf } from "../tasks/tree.ts";
+import { hasStrayPrivateHead, hasWorktree, treeOf } from "../tasks/tree.ts";
 import { superviseTurn } from "../tasks/turn.ts";
 
 const MEASURED_PER_TICK = 20;
@@ -88,6 +88,10 @@ export class Reconciler {
       }
     });
     for (const task of started) {
+      // Recording points the container's HEAD back, or notes why it cannot.
+      if (!task.stray && !isHeld(core, task) && hasStrayPrivateHead(core.project, task)) {
+        this.attend(task, (current) => isHeld(core, current) || settle(core, task.id));
+      }
       const usedAt = Math.max(core.sandboxes.get(task.id)?.usedAt ?? Date.now(), task.lastOutputAt ?? 0);
       const isIdle = settings && Date.now() - usedAt > settings.limits.idle_minutes * 60_000;
       if (isIdle && !isHeld(core, task)) this.attend(task, (current) => stopIfIdle(core, current));

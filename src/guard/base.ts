@@ -1,4 +1,5 @@
 import type { Git } from "../git/git.ts";
+import { branchRef, resolveAll } from "../git/refs.ts";
 import { hasCommit, listSubmodules, type Submodule, storeGit } from "../git/submodules.ts";
 import type { TaskTree } from "./tree.ts";
 
@@ -23,9 +24,10 @@ export class Base {
   private async readSnapshots(): Promise<Snapshot[]> {
     const { project, base, branch } = this.tree;
     const git = storeGit(project, project.gitDir);
-    // Exit code 128: the task's branch was deleted by hand, and has no fork point.
-    const fork = await git.run(["merge-base", base, `refs/heads/${branch}`], { allow: [1, 128] });
-    const commits = fork ? [base, fork] : [base];
+    const [tip, own] = await resolveAll(git, [base, branchRef(branch)]);
+    const fork = tip && own && (await git.run(["merge-base", tip, own], { allow: [1] }));
+    // If the base was deleted, the user's own checkout is the best witness of what belongs to the project.
+    const commits = [...new Set([tip ?? "HEAD", fork || undefined])].filter((commit) => commit !== undefined);
     return Promise.all(commits.map(async (commit) => ({ commit, submodules: await listSubmodules(project, commit) })));
   }
 
@@ -63,10 +65,15 @@ export class Base {
     });
   }
 
-  /** Below a submodule that the user never initialised, any folder may be a submodule of that one. */
-  hasSubmodule(folder: string): Promise<boolean> {
-    return this.holds(`submodule\0${folder}`, async ({ submodules }) =>
-      submodules.some(({ path, store }) => path === folder || (!store && folder.startsWith(`${path}/`))),
+  /**
+   * A submodule that was moved is known by the `place` of its repository. Below one that the user never initialised,
+   * any folder may be a submodule of that one.
+   */
+  hasSubmodule(folder: string, place?: string): Promise<boolean> {
+    return this.holds(`submodule\0${folder}\0${place}`, async ({ submodules }) =>
+      submodules.some(
+        ({ path, place: own, store }) => path === folder || own === place || (!store && folder.startsWith(`${path}/`)),
+      ),
     );
   }
 }

@@ -1,6 +1,9 @@
-import { isAbsolute } from "node:path";
+import { realpathSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { refused } from "../common/errors.ts";
 import { type GitConfig, readGitConfig } from "../git/config.ts";
 import { Git, type GitOptions } from "../git/git.ts";
+import type { Submodule } from "../git/submodules.ts";
 import { type Finding, refuseFindings } from "./finding.ts";
 import { inspectPointers } from "./pointers.ts";
 import { inspectSubmodules } from "./submodules.ts";
@@ -55,15 +58,20 @@ export function inspectGitFiles(tree: TaskTree): Finding[] {
   return [...inspectPointers(tree), ...inspectWorktreeConfig(tree.project), ...inspectSubmodules(tree)];
 }
 
-/** The only way to run git in a task's worktree on the host. */
-export async function openWorktree(tree: TaskTree): Promise<Git> {
+/** The only way to run git in a task's worktree on the host, or in the checkout of one of its submodules. */
+export async function openWorktree(tree: TaskTree, submodule?: Pick<Submodule, "path" | "place">): Promise<Git> {
   const { env } = tree.project;
+  const cwd = join(tree.path, submodule?.path ?? "");
   const place = {
-    cwd: tree.path,
-    gitDir: tree.adminDir,
+    cwd,
+    gitDir: join(tree.adminDir, submodule?.place ?? ""),
     // A relative entry, such as `node_modules/.bin`, would find the task's programs.
     env: { ...env, PATH: env.PATH?.split(":").filter(isAbsolute).join(":") },
-    guard: (): void => refuseFindings(tree.code, inspectGitFiles(tree)),
+    guard(): void {
+      refuseFindings(tree.code, inspectGitFiles(tree));
+      if (submodule && realpathSync(cwd) !== cwd)
+        throw refused(`${cwd} in ${tree.code} has become a link`, { code: "guard" });
+    },
   };
   return new WorktreeGit({ ...place, settings: inertSettings(await readGitConfig(new Git(place))) });
 }

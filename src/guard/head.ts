@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type LazyError, refused } from "../common/errors.ts";
 import { keepFirst, shellWord } from "../common/text.ts";
 import { type Git, OBJECT_ID } from "../git/git.ts";
+import { branchRef } from "../git/refs.ts";
 import { type Finding, REPAIR_FIX } from "./finding.ts";
 import { openWorktree } from "./handle.ts";
 import { readPointer, restoreFile } from "./pointers.ts";
@@ -16,7 +17,7 @@ export interface StrayHead {
 }
 
 /** What the HEAD file holds in a reftable repository, where the real HEAD is in the tables. */
-const REFTABLE_STUB = "ref: refs/heads/.invalid\n";
+export const REFTABLE_STUB = "ref: refs/heads/.invalid\n";
 
 /** For each reftable task, its list of tables when HEAD was last seen to be right. */
 const checkedTables = new Map<string, string>();
@@ -26,10 +27,17 @@ export function forgetHead(id: string): void {
 }
 
 async function examineHead(git: Git, branch: string): Promise<"fine" | "repairable" | StrayHead> {
-  const own = `refs/heads/${branch}`;
+  const own = branchRef(branch);
   const ref = await git.run(["symbolic-ref", "-q", "HEAD"], { allow: [1] });
   if (ref === own) return "fine";
   if (ref && (await git.test(["diff-index", "--cached", "--quiet", own, "--"]))) return "repairable";
+  return describeHead(git, branch);
+}
+
+/** Where a HEAD that is off `branch` points. */
+export async function describeHead(git: Git, branch: string): Promise<StrayHead> {
+  const own = branchRef(branch);
+  const ref = await git.run(["symbolic-ref", "-q", "HEAD"], { allow: [1] });
   const commit = await git.run(["rev-parse", "-q", "--verify", "HEAD"], { allow: [1] });
   const log = commit && (await git.run(["log", "--format=%h %s", "-1000", commit, `^${own}`, "--"]));
   return { head: ref || commit, leftBehind: log ? log.split("\n") : [] };
@@ -42,7 +50,7 @@ async function examineHead(git: Git, branch: string): Promise<"fine" | "repairab
 export async function repairHead(git: Git, branch: string): Promise<"fine" | "repaired" | StrayHead> {
   const state = await examineHead(git, branch);
   if (state !== "repairable") return state;
-  await git.run(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
+  await git.run(["symbolic-ref", "HEAD", branchRef(branch)]);
   return "repaired";
 }
 

@@ -52,7 +52,9 @@ export async function repairNested(tree: TaskTree): Promise<string[]> {
     const movable = candidates.filter(isMovable);
     if (movable.length === 0) break;
     // In reverse order, what a folder holds moves before the folder does.
-    for (const candidate of movable.reverse()) repairs.push(await quarantine(tree, base, candidate));
+    for (const candidate of movable.reverse()) {
+      if (lstatSync(candidate.raw, { throwIfNoEntry: false })) repairs.push(await quarantine(tree, base, candidate));
+    }
   }
   if (repairs.length === 0) return [];
   const last = `${repairs.pop()} Nothing was deleted. Clone outside the worktree, or ask for the path in \`[guard] allow_nested\`.`;

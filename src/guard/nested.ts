@@ -46,13 +46,14 @@ function isInertFile({ raw }: Candidate): boolean {
 /** Whether a `.git` in one of the base's submodules leads to a repository that the submodule guard has checked. */
 async function isSubmodule(tree: TaskTree, base: Base, candidate: Candidate): Promise<boolean> {
   const [folder, dotGit] = [repositoryFolder(candidate), join(tree.path, candidate.path)];
-  if (!(await base.hasSubmodule(folder))) return false;
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory()) {
+    if (!(await base.hasSubmodule(folder))) return false;
     return !existsSync(join(dotGit, "modules")) && repositoryFaults(dotGit, tree.path).length === 0;
   }
   const written = /^gitdir: ([^\0\r\n]+)\n?$/.exec(readPointer(dotGit) ?? "")?.[1];
   const target = written && resolvePlain(dirname(dotGit), written);
-  if (!target || !isWithin(join(tree.adminDir, "modules"), target)) return false;
+  if (!target || !isWithin(join(tree.project.gitDir, "worktrees"), target)) return false;
+  if (!(await base.hasSubmodule(folder, relative(tree.adminDir, target)))) return false;
   return !existsSync(target) || submoduleGitDirs(tree).gitDirs.includes(target);
 }
 

@@ -1,4 +1,5 @@
 import type { ObjectId } from "../git/git.ts";
+import type { SubmoduleSeed } from "../git/submodules.ts";
 
 /** Raised with any change below. A daemon follows a turn through any lazy-agent of the same number. */
 export const LINK_VERSION = 1;
@@ -50,6 +51,31 @@ export interface GitState {
   unmerged: string[] | null;
   /** Stashes, side branches and a detached HEAD, which exist only in the private git directory. */
   extras: { name: string; commit: ObjectId }[];
+}
+
+/** A repository of the task's: its folder in the worktree, and its git directory in the worktree's. Both "" for the top. */
+export interface RepositoryAt {
+  path: string;
+  place: string;
+}
+
+export interface SubmoduleRequest extends RepositoryAt {
+  parent: RepositoryAt;
+  /** The commit that the task's branch last named for it. */
+  linked: ObjectId;
+  /** What to make its repository from, should the sandbox have none. */
+  seed: SubmoduleSeed | null;
+  /** A move of HEAD on the host, whose files are in the worktree already. */
+  follow: { from: ObjectId; to: ObjectId } | null;
+  /** First commits whatever is uncommitted in it, under this message. */
+  commit?: string;
+}
+
+export interface SubmoduleState {
+  /** Null if it is not checked out. */
+  head: ObjectId | null;
+  /** Its branches and stashes. */
+  extras: ObjectId[];
 }
 
 export interface TerminalSize {
@@ -114,14 +140,15 @@ export type AgentApi = {
     gitState: Call<{ target: string; commit?: string; repair: boolean; reclaim: boolean }, GitState>;
     /** Moves the branch and the index to a commit whose files are in the worktree already, and updates the target's ref. */
     gitFollow: Call<{ from: ObjectId | null; to: ObjectId; target: { name: string; tip: ObjectId } | null }>;
+    submoduleState: Call<SubmoduleRequest, SubmoduleState>;
     /** Begins a merge that will conflict. */
     gitMerge: Call<{ commit: ObjectId; message: string }>;
   };
   streams: {
     /** Carries the connection in the other direction. */
     reverse: { params: null; head: null };
-    /** A pack of the revisions that the request's body lists. */
-    pack: { params: null; head: null };
+    /** A pack of the revisions that the request's body lists, from a submodule if one is named. */
+    pack: { params: RepositoryAt | null; head: null };
     /** A SessionStart and SessionInputs one way, SessionOutputs the other. Closing it ends the program. */
     session: { params: null; head: null };
     /** A TCP connection to a port on the sandbox's loopback. */

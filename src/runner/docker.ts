@@ -10,6 +10,7 @@ import {
   createContainer,
   execContainer,
   inspectContainer,
+  type Mount,
   removeContainer,
   startContainer,
   stopContainer,
@@ -58,12 +59,13 @@ export class DockerRunner implements Runner {
     const engine = await this.engine();
     const runArgs = parseRunArgs(settings.docker.run_args);
     const arch = platformOf(runArgs)?.split("/")[1]?.replace("amd64", "x64") ?? engine.arch;
-    const [image, agent, network] = await Promise.all([
+    const [image, agent, network, mounts] = await Promise.all([
       ensureImage({ engine, project, settings, install, progress }),
       ensureAgentBinary(project.home, `linux-${arch}`),
       settings.docker.network === "open" ? openNetwork(engine) : "none",
+      gitMounts(project, this.git, task),
     ]);
-    const body = this.describe(engine, task, image.id, agent, network);
+    const body = this.describe(engine, task, image.id, agent, mounts, network);
     const { platform } = applyRunArgs(body, runArgs, project);
     leaveOutNetworking(body, settings);
     const { container, worktree } = placesOf(project, task);
@@ -108,7 +110,14 @@ export class DockerRunner implements Runner {
     await removeContainer(await this.engine(), placesOf(this.project, task).container);
   }
 
-  private describe(engine: Engine, task: Task, image: string, agent: string, network?: string): ContainerBody {
+  private describe(
+    engine: Engine,
+    task: Task,
+    image: string,
+    agent: string,
+    mounts: Mount[],
+    network?: string,
+  ): ContainerBody {
     const places = placesOf(this.project, task);
     const { worktree, adminDir } = places;
     // A rootless engine maps the user to the container's root.
@@ -140,7 +149,7 @@ export class DockerRunner implements Runner {
           bind(worktree, worktree, readOnly),
           ...(readOnly ? [bind(home, home, false)] : []),
           bind(agent, AGENT_PATH, true),
-          ...gitMounts(this.project, places),
+          ...mounts,
         ],
       },
     };

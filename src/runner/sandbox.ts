@@ -25,6 +25,7 @@ const ANSWERS: { [Name in keyof Calls]?: z.ZodType<Calls[Name]["result"]> } = {
   run: exit.extend({ output: z.string().max(1 << 20), timedOut: z.boolean() }),
   listHome: z.array(z.object({ path: z.string(), size: z.number(), modifiedAt: z.number() })),
   readHome: z.string(),
+  submoduleState: z.object({ head: objectId.nullable(), extras: z.array(objectId).max(1000) }),
   gitState: z.object({
     tip: objectId.nullable(),
     stray: z.object({ head: z.string(), leftBehind: z.array(z.string()) }).nullable(),

@@ -7,11 +7,11 @@ import { readGitConfig } from "../git/config.ts";
 import { Git, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { followIndex } from "../git/move-branch.ts";
-import { branchRef, commitTree, resolveAll, setRefs } from "../git/refs.ts";
+import { branchRef, commitTree, currentBranch, resolveAll, setRefs } from "../git/refs.ts";
 import { editedPaths, stage } from "../guard/edits.ts";
 import { inertSettings, WorktreeGit } from "../guard/handle.ts";
-import { repairHead } from "../guard/head.ts";
-import type { AgentApi, GitState, SandboxSetup } from "../link/protocol.ts";
+import { describeHead, repairHead } from "../guard/head.ts";
+import type { AgentApi, GitState, RepositoryAt, SandboxSetup } from "../link/protocol.ts";
 import { containerProcesses } from "./processes.ts";
 
 type Params<Name extends keyof AgentApi["calls"]> = AgentApi["calls"][Name]["params"];
@@ -43,9 +43,21 @@ export class Repository {
     }
   }
 
-  async state({ target, commit, repair }: Params<"gitState">): Promise<GitState> {
-    const { branch } = this.setup;
+  async state(params: Params<"gitState">): Promise<GitState> {
     const git = await this.open();
+    try {
+      return await this.readState(git, params);
+    } catch (error) {
+      // Reading HEAD's tree and the index needs nothing of the worktree, so only a damaged directory fails at it.
+      await git.run(["diff-index", "--cached", "--quiet", "HEAD", "--"], { allow: [1] }).catch((damage: unknown) => {
+        throw this.wrecked(damage);
+      });
+      throw error;
+    }
+  }
+
+  private async readState(git: Git, { target, commit, repair }: Params<"gitState">): Promise<GitState> {
+    const { branch } = this.setup;
     const listed = this.isPrivate ? ["refs/heads", "refs/stash"] : [branchRef(branch)];
     const lines = await git
       .run(["for-each-ref", "--format=%(HEAD) %(objectname) %(refname)", ...listed])
@@ -69,7 +81,7 @@ export class Repository {
     const state: GitState = { tip: own?.id ?? null, stray: null, unmerged: null, extras };
     if (!own) return state;
     if (own.mark !== "*") {
-      const head = repair ? await repairHead(git, branch) : { head: "another commit", leftBehind: [] };
+      const head = repair ? await repairHead(git, branch) : await describeHead(git, branch);
       const [detached] = await resolveAll(git, ["HEAD"]);
       if (typeof head === "object") {
         return { ...state, stray: head, extras: detached ? [...extras, { name: "head", commit: detached }] : extras };
@@ -86,7 +98,8 @@ export class Repository {
     const git = await this.open();
     if (target) await setRefs(git, { [branchRef(target.name)]: target.tip });
     if (from === to) return;
-    await followIndex(git, from, to);
+    // If the branch was deleted or renamed, the index belongs to wherever HEAD is now.
+    if (from || (await currentBranch(git)) === this.setup.branch) await followIndex(git, from, to);
     await git.run(["update-ref", branchRef(this.setup.branch), to, from ?? ""]);
   }
 
@@ -97,8 +110,8 @@ export class Repository {
   }
 
   /** Objects that are borrowed from the host are left out. */
-  async pack(revisions: Uint8Array): Promise<ReadableStream<Uint8Array>> {
-    const child = (await this.open()).spawn(["pack-objects", "--revs", "--stdout", "--local", "-q"]);
+  async pack(revisions: Uint8Array, at?: RepositoryAt): Promise<ReadableStream<Uint8Array>> {
+    const child = (await this.open(at)).spawn(["pack-objects", "--revs", "--stdout", "--local", "-q"]);
     await Promise.all([child.stdin.write(revisions), child.stdin.end()]);
     return child.stdout;
   }
@@ -113,9 +126,13 @@ export class Repository {
     for (const lock of locks) rmSync(lock, { force: true, recursive: true });
   }
 
-  private async open(): Promise<Git> {
+  async open(at?: RepositoryAt): Promise<Git> {
     this.clearStaleLocks();
-    const place = { cwd: this.setup.worktree, gitDir: this.setup.adminDir, env: this.env };
+    const place = {
+      cwd: join(this.setup.worktree, at?.path ?? ""),
+      gitDir: join(this.setup.adminDir, at?.place ?? ""),
+      env: this.env,
+    };
     const config = await readGitConfig(new Git(place)).catch((error: unknown) => {
       throw this.wrecked(error);
     });
@@ -146,13 +163,22 @@ export class Repository {
       const ours = entries.find((entry) => entry.includes(" 2\t"))?.split(" ")[1];
       const bothChanged = merging && ours && entries.some((entry) => entry.includes(" 3\t"));
       const now = bothChanged && (await git.run(["hash-object", "--", path], { allow: [128] }));
-      if (!now || now === ours || /^<{7} /m.test(readText(join(this.setup.worktree, path)) ?? "")) open.add(path);
+      if (!now || now === ours || (await this.hasNewMarker(git, path, entries))) open.add(path);
     }
     if (merging) {
       const marked = await git.fields(["grep", "-z", "-l", "-E", `^>{7,} ${merging}`], { allow: [1] });
       for (const path of marked) open.add(path);
     }
     return [...open];
+  }
+
+  /** A marker that one of the merged versions has as well is the file's own text. */
+  private async hasNewMarker(git: Git, path: string, stages: string[]): Promise<boolean> {
+    const markers = (text: string = ""): number => text.match(/^<{7} /gm)?.length ?? 0;
+    const now = markers(readText(join(this.setup.worktree, path)));
+    if (now === 0) return false;
+    const versions = await Promise.all(stages.map((entry) => git.run(["cat-file", "blob", entry.split(" ")[1] ?? ""])));
+    return versions.every((version) => markers(version) < now);
   }
 
   private async commit(git: Git, tip: ObjectId, merging: ObjectId | undefined, leftover: string): Promise<ObjectId> {

@@ -14,6 +14,7 @@ import { containerProcesses, Processes } from "./processes.ts";
 import { Repository } from "./repository.ts";
 import { Sessions } from "./sessions.ts";
 import { Spool } from "./spool.ts";
+import { submoduleState } from "./submodules.ts";
 import { Uplink } from "./uplink.ts";
 import { CONTAINER_HOME, reclaim, sudo } from "./user.ts";
 
@@ -117,6 +118,7 @@ export function createService(
       return repository.state(params);
     },
     gitFollow: (params) => repository.follow(params).then(() => null),
+    submoduleState: (params) => submoduleState(setup, (at) => repository.open(at), params),
     gitMerge: (params) => repository.merge(params).then(() => null),
   };
 
@@ -125,8 +127,8 @@ export function createService(
       accept(null);
       uplink.attach(stream);
     },
-    async pack(_, { stream, accept }) {
-      const pack = await repository.pack(await readAll(stream, 1 << 20));
+    async pack(at, { stream, accept }) {
+      const pack = await repository.pack(await readAll(stream, 1 << 20), at ?? undefined);
       accept(null);
       for await (const chunk of pack) await write(stream, chunk);
       stream.end();

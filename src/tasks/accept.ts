@@ -2,6 +2,7 @@ import { errorCode, errorData, refused } from "../common/errors.ts";
 import { count, keepFirst, keepStart, printable } from "../common/text.ts";
 import type { Settings } from "../config/schema.ts";
 import { loadSettings } from "../config/settings.ts";
+import { changesBetween } from "../git/changes.ts";
 import { isEnabled, readGitConfig } from "../git/config.ts";
 import type { ObjectId } from "../git/git.ts";
 import { FALLBACK_IDENTITY, identityEnv, userIdentity } from "../git/identity.ts";
@@ -13,9 +14,11 @@ import { advanceTarget } from "./advance.ts";
 import type { Core } from "./core.ts";
 import { endTask } from "./end.ts";
 import { checkLanding } from "./landing-checks.ts";
+import { applyFilters } from "./landing-filters.ts";
 import { runPreAccept } from "./pre-accept.ts";
 import { assertResting, enqueue } from "./queue.ts";
 import { settle, verifyMerge } from "./record.ts";
+import { saveSubmodules } from "./record-submodules.ts";
 import { mergePartner, withEdits } from "./revision.ts";
 import { syncTask } from "./sync.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
@@ -63,7 +66,7 @@ async function land(
   const ref = branchRef(task.target);
   const [[from], config] = await Promise.all([resolveAll(git, [ref]), readGitConfig(git)]);
   if (!from) throw targetGone(task);
-  const [{ tree, conflicts }, [unchanged]] = await Promise.all([
+  const [{ tree: merged, conflicts }, [unchanged]] = await Promise.all([
     mergeTrees(git, await mergePartner(git, task, from), work),
     resolveAll(git, [`${from}^{tree}`]),
   ]);
@@ -74,6 +77,15 @@ async function land(
       hint: `Nothing was changed. Run \`lazy sync ${task.code}\` to have its agent resolve them.`,
     });
   }
+  const changes = await changesBetween(git, from, merged);
+  const tree = await applyFilters(core, {
+    task,
+    config,
+    from,
+    tree: merged,
+    changes,
+    history: options.merge ? work : undefined,
+  });
   if (tree === unchanged) return null;
   const identity = userIdentity(config, project.env) ?? (task.parent ? FALLBACK_IDENTITY : undefined);
   if (!identity) {
@@ -100,7 +112,7 @@ async function land(
     keepsCommits: Boolean(options.merge),
     approvedFiles: options.approveFiles ?? [],
   };
-  await checkLanding(core, landing);
+  await checkLanding(core, landing, changes);
   await runPreAccept(core, landing, options.progress, options.signal);
   const to = sign ? await sign(commit) : unsigned;
   options.signal.throwIfAborted();
@@ -155,6 +167,7 @@ export async function acceptTask(core: Core, asked: Task, options: AcceptOptions
     isThere && assertSound(treeOf(core.project, asked, settings.guard.allow_nested), { nested: true }),
   ]);
   await verifyMerge(core, id, recorded);
+  await saveSubmodules(core, asked, recorded.tip);
   const work = await withEdits(core, core.store.tasks.get(id), recorded.tip);
   if (options.reviewed && !work.startsWith(options.reviewed)) {
     throw refused(`${code} has changed since it was reviewed`, {

@@ -8,6 +8,7 @@ import { assertOwnHead } from "../guard/head.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
 import { record } from "./record.ts";
+import { followSubmodules } from "./submodules.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
 
 export interface Advance {
@@ -23,7 +24,8 @@ export async function advanceTask(core: Core, id: string, move: Advance): Promis
     const tree = treeOf(core.project, task);
     const follow = async (): Promise<void> => {
       await assertOwnHead(tree);
-      await followFiles(await openWorktree(tree), move.from, move.to);
+      const git = await openWorktree(tree);
+      await followSubmodules(tree, move.from, move.to, () => followFiles(git, move.from, move.to));
     };
     await moveBranch(core.git, {
       ...move,

@@ -15,8 +15,9 @@ import { placesOf } from "../runner/places.ts";
 import type { Sandbox } from "../runner/sandbox.ts";
 import type { Task } from "../store/tasks.ts";
 import { type Core, isHeld } from "./core.ts";
+import { recordSubmodules } from "./record-submodules.ts";
 import { archivePrivateGit, ensureSandbox, findSandbox, removeSandbox } from "./sandboxes.ts";
-import { hasWorktree, treeOf } from "./tree.ts";
+import { hasStrayPrivateHead, hasWorktree, treeOf } from "./tree.ts";
 import { ensureBranch } from "./worktree.ts";
 
 export const LEFTOVER_MESSAGE = "Save uncommitted work\n\nlazy made this commit from what was left uncommitted.";
@@ -69,13 +70,20 @@ async function join(core: Core, task: Task, host: ObjectId, agent: ObjectId): Pr
   return commitTree(git, { tree, parents: [agent, host], message }, { env: identityEnv() });
 }
 
-async function exchange(core: Core, id: string, sandbox: Sandbox, options: RecordOptions): Promise<Recorded> {
+async function exchange(
+  core: Core,
+  id: string,
+  sandbox: Sandbox,
+  options: RecordOptions,
+  isRetry: boolean = false,
+): Promise<Recorded> {
   const { store, git } = core;
   const task = store.tasks.get(id);
   const tree = treeOf(core.project, task);
   const { commit, boundary } = options;
   const isAlone = boundary ? sandbox.sessions === 0 : !isHeld(core, task);
   await assertSound(tree, { nested: false });
+  await recordSubmodules(core, task, sandbox, commit);
   const state = await sandbox.call("gitState", {
     target: task.target,
     commit,
@@ -104,6 +112,8 @@ async function exchange(core: Core, id: string, sandbox: Sandbox, options: Recor
   if (follows) await sandbox.call("gitFollow", { from: state.tip, to: tip, target });
   const unrecorded = Number(boundary === "start" || !isAlone || state.unmerged !== null);
   store.tasks.update(id, { head: follows ? tip : agent, stray: null, unrecorded });
+  // The sandbox had lost the branch. Only with it back can HEAD be judged, and leftovers be committed.
+  if (!state.tip && !isRetry) return exchange(core, id, sandbox, options, true);
   return { tip, targetTip, unmerged: state.unmerged };
 }
 
@@ -145,7 +155,7 @@ export async function recordOrRebuild(
 export async function settle(core: Core, id: string, options: RecordOptions = {}): Promise<Recorded> {
   const task = core.store.tasks.get(id);
   const isThere = hasWorktree(core.project, task);
-  const mustAsk = task.unrecorded === 1 || options.commit !== undefined;
+  const mustAsk = task.unrecorded === 1 || options.commit !== undefined || hasStrayPrivateHead(core.project, task);
   const sandbox = mustAsk
     ? await ensureSandbox(core, id)
     : isThere &&

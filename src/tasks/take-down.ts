@@ -13,6 +13,7 @@ import type { Task } from "../store/tasks.ts";
 import { type Core, withTask } from "./core.ts";
 import { enqueue } from "./queue.ts";
 import { keepCommits, record } from "./record.ts";
+import { saveSubmodules } from "./record-submodules.ts";
 import { withEdits } from "./revision.ts";
 import { archivePrivateGit, ensureSandbox, findSandbox, removeSandbox } from "./sandboxes.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
@@ -44,6 +45,7 @@ async function saveWork(core: Core, task: Task): Promise<void> {
   if (isThere || task.unrecorded) await emptySandbox(core, task);
   const tip = (await branchTip(git, task.branch)) ?? task.head;
   if (!tip || task.kind !== "task" || (!isThere && task.saved)) return;
+  await saveSubmodules(core, task, tip);
   const [saved, [head]] = await Promise.all([
     withEdits(core, task, tip),
     isThere ? openWorktree(treeOf(project, task)).then((worktree) => resolveAll(worktree, ["HEAD"])) : [],

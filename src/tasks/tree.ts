@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { Project } from "../config/project.ts";
 import { branchRef } from "../git/refs.ts";
-import { lostFolders } from "../guard/pointers.ts";
+import { lostFolders, readPointer } from "../guard/pointers.ts";
 import type { TaskTree } from "../guard/tree.ts";
 import { placesOf } from "../runner/places.ts";
 import type { Task } from "../store/tasks.ts";
@@ -15,4 +17,14 @@ export function treeOf(project: Project, task: Task, allowNested: string[] = [])
 /** False before the first start, and if somebody removed it by hand. */
 export function hasWorktree(project: Project, task: Task): boolean {
   return task.worktree !== null && lostFolders(treeOf(project, task)).length === 0;
+}
+
+/** Whether the container's own HEAD file names something other than the task's branch. It runs no git. */
+export function hasStrayPrivateHead(project: Project, task: Task): boolean {
+  const { privateDir, adminDir } = placesOf(project, task);
+  if (task.runner !== "docker" || !existsSync(join(privateDir, "ready"))) return false;
+  return (
+    readPointer(join(privateDir, "common", "worktrees", basename(adminDir), "HEAD")) !==
+    `ref: ${branchRef(task.branch)}\n`
+  );
 }

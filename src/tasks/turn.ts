@@ -18,6 +18,7 @@ import { finishTurn, type TurnRun } from "./finish-turn.ts";
 import { composeMessage, historyOf, joinTexts } from "./prompt.ts";
 import { recordOrRebuild } from "./record.ts";
 import { ensureSandbox, findSandbox } from "./sandboxes.ts";
+import { usesSubmodules } from "./submodules.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
 
 /** The longest that one read waits for output. Silence is counted in reads, so a sleeping laptop adds none. */
@@ -39,11 +40,11 @@ export function overBudget(
 
 /** Brings the sandbox's git up to date. If a guard refuses, the turn still runs, and its agent is told what to mend. */
 async function catchUp(core: Core, task: Task, sandbox: Sandbox, isFirst: boolean): Promise<Sandbox> {
-  if (isFirst) return sandbox;
+  if (isFirst && !usesSubmodules(treeOf(core.project, task))) return sandbox;
   try {
     return (await recordOrRebuild(core, task.id, sandbox, { boundary: "start" })).sandbox;
   } catch (error) {
-    if (errorCode(error) !== "guard" && errorCode(error) !== "bad-objects") throw error;
+    if (!["guard", "bad-objects", "submodule"].includes(errorCode(error) ?? "")) throw error;
     core.store.turns.addNotice(task.id, `Your commits cannot be recorded until this is put right: ${errorText(error)}`);
     return sandbox;
   }

@@ -2,15 +2,18 @@ import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { refused } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
+import { keepFirst } from "../common/text.ts";
 import { PROJECT_MARKER, type Project, SANDBOX_HOME } from "../config/project.ts";
 import type { ObjectId } from "../git/git.ts";
 import { branchRef, resolveAll } from "../git/refs.ts";
 import { copyIncluded } from "../git/worktree-include.ts";
 import { QUARANTINE_EXCLUDES } from "../guard/guards.ts";
 import { openWorktree } from "../guard/handle.ts";
+import { REFTABLE_STUB } from "../guard/head.ts";
 import { pointerContents } from "../guard/pointers.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
+import { populateSubmodules } from "./submodules.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
 
 /** Has git ignore lazy's own folders, without touching the user's `.gitignore`. */
@@ -67,15 +70,28 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   const { dotGit, commondir, gitdir } = pointerContents(tree);
   // The lock keeps `git worktree prune` away, also while the home's disk is not mounted.
   const files = { locked: "a task of lazy's\n", gitdir, commondir, HEAD: `ref: ${branchRef(task.branch)}\n` };
-  for (const [name, content] of Object.entries(files)) writeFileSync(join(tree.adminDir, name), content);
+  const isReftable = existsSync(join(project.gitDir, "reftable"));
+  if (isReftable) for (const dir of ["reftable", "refs"]) mkdirSync(join(tree.adminDir, dir));
+  const stubs = isReftable ? { HEAD: REFTABLE_STUB, "reftable/tables.list": "", "refs/heads": "" } : {};
+  for (const [name, content] of Object.entries({ ...files, ...stubs }))
+    writeFileSync(join(tree.adminDir, name), content);
   writeFileSync(join(tree.path, ".git"), dotGit);
   writeFileSync(join(project.worktreesDir, PROJECT_MARKER), project.root);
   ignore(project, ["/.lazy/", `/${SANDBOX_HOME}/`, ...QUARANTINE_EXCLUDES]);
   const fill = async (): Promise<void> => {
     const git = await openWorktree(tree);
+    if (isReftable) await git.run(["symbolic-ref", "HEAD", branchRef(task.branch)]);
     const env = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: "0" };
     await git.run(["read-tree", "--reset", "-u", tip], { env });
-    await copyIncluded(project, tree.path);
+    await populateSubmodules(tree, tip);
+    const { skipped } = await copyIncluded(project, git);
+    if (skipped.length > 0) {
+      const files = keepFirst(skipped, 5).join(", ");
+      store.turns.addNotice(
+        id,
+        `.worktreeinclude matches files that git does not ignore, so lazy did not copy them: ${files}.`,
+      );
+    }
     store.tasks.update(id, { worktree: tree.path });
   };
   const checkout = fill();

@@ -1,17 +1,69 @@
 import { count, keepFirst } from "../../common/text.ts";
-import { inspectTree } from "../../guard/guards.ts";
-import { hasWorktree, treeOf } from "../../tasks/tree.ts";
+import type { Project } from "../../config/project.ts";
+import type { Finding } from "../../guard/finding.ts";
+import { inspectTree, leaveUntold, repairTree } from "../../guard/guards.ts";
+import { headRefusal } from "../../guard/head.ts";
+import type { TaskTree } from "../../guard/tree.ts";
+import { inspectWorktreeConfig } from "../../guard/worktree-config.ts";
+import type { Task } from "../../store/tasks.ts";
+import { hasStrayPrivateHead, hasWorktree, treeOf } from "../../tasks/tree.ts";
 import { type Check, error, listing, ok } from "../check.ts";
+
+type Problem = Pick<Finding, "detail" | "fix">;
+
+const isAtWork = ({ status }: Task): boolean => status === "working" || status === "pairing";
+
+/** The host never runs git in a container's git directory, so this goes by what the daemon last heard from there. */
+function containerHead(project: Project, task: Task): Problem[] {
+  if (isAtWork(task) || !hasStrayPrivateHead(project, task)) return [];
+  const stray = task.stray ?? { head: "something else", leftBehind: [] };
+  const { message, details = [], hint = "" } = headRefusal(task.code, task.branch, stray, "container").data;
+  return [{ detail: [message, ...details].join("; "), fix: hint }];
+}
+
+async function problemsOf(task: Task, tree: TaskTree): Promise<Problem[]> {
+  const findings = (await inspectTree(tree)).filter(({ guard }) => guard !== "worktree-config");
+  const wait = `It is repaired when the turn or pairing ends; \`lazy stop ${task.code}\` ends a turn now.`;
+  const own = findings.map(({ guard, detail, fix, repairable }) => ({
+    detail,
+    fix: repairable && isAtWork(task) && guard !== "pointer" ? `${fix}\n${wait}` : fix,
+  }));
+  return [...own, ...containerHead(tree.project, task)].map(({ detail, fix }) => ({
+    detail: `${task.code}: ${detail}`,
+    fix,
+  }));
+}
 
 export const gitGuards: Check = {
   name: "git-guards",
+  // A first scan reads every folder of every worktree.
+  limitMs: 120_000,
   async run({ project, store, settings }) {
     if (!store) return undefined;
     const tasks = store.tasks.open().filter((task) => hasWorktree(project, task));
-    const trees = tasks.map((task) => treeOf(project, task, settings?.guard.allow_nested));
-    const findings = (await Promise.all(trees.map(inspectTree))).flat();
-    if (findings.length === 0) return ok(`${count(trees.length, "worktree")} checked`);
-    const detail = listing("a task's git files were changed", keepFirst(findings.map((finding) => finding.detail)));
-    return error(detail, [...new Set(findings.map(({ fix }) => fix))].join("\n"));
+    const trees = new Map(tasks.map((task) => [task, treeOf(project, task, settings?.guard.allow_nested)]));
+    const found = await Promise.all([...trees].map(([task, tree]) => problemsOf(task, tree)));
+    const problems = [...inspectWorktreeConfig(project), ...found.flat()];
+    if (problems.length === 0) return ok(`${count(trees.size, "worktree")} checked`);
+    const repair = async (): Promise<string[]> => {
+      const done: string[] = [];
+      for (const [{ id, code }, tree] of trees) {
+        // Without the settings, nobody knows which nested repositories are the project's own.
+        const repairs = await repairTree(tree, { held: isAtWork(store.tasks.get(id)), scan: settings !== undefined });
+        leaveUntold(tree, repairs);
+        done.push(...repairs.map((sentence) => `${code}: ${sentence}`));
+      }
+      return done;
+    };
+    const details = keepFirst(
+      problems.map(({ detail }) => detail),
+      100,
+    );
+    const fixes = new Set(problems.flatMap(({ fix }) => fix.split("\n")));
+    return error(
+      listing(`${count(problems.length, "problem")} with tasks' git files`, details),
+      [...fixes].join("\n"),
+      repair,
+    );
   },
 };
