@@ -13,7 +13,7 @@ const FILES = {
     '#!/bin/sh\nset -e\ngot=$(sh mean.sh 2 4 6)\n[ "$got" = 4 ] || { echo "the mean of 2 4 6 is 4, not $got"; exit 1; }\n',
 };
 
-const AGENT = String.raw`
+const AGENT = `
 case $(cat) in
 *empty*)
   awk '/^sum=0/ { print "[ $# -gt 0 ] || { echo 0; exit; }" } { print }' mean.sh > new && mv new mean.sh
