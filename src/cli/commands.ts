@@ -28,6 +28,7 @@ export const GROUPS: Record<string, CommandGroup> = {
   },
   "Step in": {
     pair: async () => (await import("./commands/pair.ts")).pair,
+    "pair-tools": async () => (await import("./commands/pair.ts")).pairTools,
     shell: async () => (await import("./commands/shell.ts")).shell,
     path: async () => (await import("./commands/path.ts")).path,
     forward: async () => (await import("./commands/forward.ts")).forward,

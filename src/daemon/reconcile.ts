@@ -8,6 +8,7 @@ import { completeTask } from "../tasks/accept.ts";
 import { advanceTarget, advanceTask, resumeMove } from "../tasks/advance.ts";
 import { type Core, isHeld, withTask } from "../tasks/core.ts";
 import { endTask } from "../tasks/end.ts";
+import { recoverPairing } from "../tasks/finish-pairing.ts";
 import { record, settle } from "../tasks/record.ts";
 import { remeasure } from "../tasks/revision.ts";
 import { findSandbox } from "../tasks/sandboxes.ts";
@@ -61,9 +62,8 @@ export class Reconciler {
     const { core } = this;
     for (const task of core.store.tasks.open()) {
       if (task.kind === "check") this.attend(task, () => endTask(core, task.id, { status: "abandoned" }));
-      if (task.status === "pairing")
-        this.attend(task, () => void core.store.tasks.update(task.id, { status: "blocked" }));
-      if (task.status === "working" || !task.runner || task.kind === "check") continue;
+      if (task.status === "pairing") this.attend(task, (current) => recoverPairing(core, current));
+      if (task.status === "working" || task.status === "pairing" || !task.runner || task.kind === "check") continue;
       this.start(
         `link ${task.id}`,
         async () => (await findSandbox(core, task.id)) && task.unrecorded && settle(core, task.id),

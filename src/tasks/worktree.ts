@@ -84,7 +84,8 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
     const env = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: "0" };
     await git.run(["read-tree", "--reset", "-u", tip], { env });
     await populateSubmodules(tree, tip);
-    const { skipped } = await copyIncluded(project, git);
+    // The builder sees tracked files only.
+    const { skipped } = task.kind === "builder" ? { skipped: [] } : await copyIncluded(project, git);
     if (skipped.length > 0) {
       const files = keepFirst(skipped, 5).join(", ");
       store.turns.addNotice(

@@ -1,5 +1,5 @@
 import { connectEngine } from "../../src/docker/engine.ts";
-import { LAZY, ROOT } from "./binary.ts";
+import { ROOT } from "./binary.ts";
 
 /** `bun run test`: builds lazy, looks for an engine, runs every test, and says plainly what was skipped. */
 const engine = await connectEngine(process.env).catch(() => undefined);
@@ -7,13 +7,9 @@ const DOCKER_HOST = Bun.which("docker") ? engine?.host : undefined;
 
 if (DOCKER_HOST) {
   // Otherwise whichever test came first would spend its time limit on this.
-  const { TestProject } = await import("./project.ts");
-  await using project = new TestProject({ runner: "docker", env: { DOCKER_HOST } });
-  const { root: cwd, env } = project;
-  const warmUp = Bun.spawn([LAZY, "run", "true", "--wait"], { cwd, env, stdio: ["ignore", "ignore", "inherit"] });
-  if ((await warmUp.exited) !== 0)
-    console.error("A task could not run in the default image; container tests will fail.");
-  await project.attempt(["close", "true"]);
+  console.log("Making sure of the default image; its first build takes a few minutes.");
+  process.env.DOCKER_HOST = DOCKER_HOST;
+  await (await import("./images.ts")).defaultImage();
 }
 
 const tests = Bun.spawn([process.execPath, "test", "--timeout", "120000", ...process.argv.slice(2)], {
