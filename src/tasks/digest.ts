@@ -25,7 +25,7 @@ export class Digest {
   session: string | undefined;
   model: string | undefined;
   fatal: (TurnEvent & { type: "fatal" }) | undefined;
-  /** The model has answered, so it has read the turn's message. */
+  /** The turn's message is in the agent's session. */
   heard = false;
   totals: Partial<Usage> | undefined;
   private added: Partial<Usage> | undefined;
@@ -75,18 +75,27 @@ export class Digest {
         break;
       case "verdict":
         this.verdict = event;
+        this.noteFailure(event.trouble);
         break;
       case "finished":
         this.isFinished = true;
         break;
       case "fatal":
         this.fatal ??= event;
+        this.noteFailure(event.trouble);
         break;
       case "output":
         if (event.stream === "stdout") this.stdout += event.text;
         else this.stderr = (this.stderr + event.text).slice(-KEPT_STDERR);
     }
     return event;
+  }
+
+  /** A program saves the message in its session before it asks the model. Each retry would otherwise add a copy. */
+  private noteFailure(trouble: Trouble | undefined): void {
+    const wasAsked = !this.fatal || this.fatal.trouble !== "tools";
+    if (wasAsked && trouble !== "session-lost" && this.session && this.harness.conversation?.transcript)
+      this.heard = true;
   }
 
   get reply(): string {

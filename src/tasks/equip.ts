@@ -49,7 +49,19 @@ export async function equip(
   const { env, secrets } = await loadVariables(core.project, owner.id);
   const webProxy = settings.docker.network === "allowlist";
   await sandbox.call("prepare", { ...home, env: { ...env, LAZY_TASK: owner.code, LAZY_GOAL: owner.goal }, webProxy });
-  return secrets;
+  return [...secrets, ...(await directKeys(core, owner))];
+}
+
+/** A real key that the task's agent is given, as Cursor is. It must reach no record. */
+export async function directKeys(core: Core, task: Task): Promise<string[]> {
+  try {
+    const profile = resolveProfile(loadSettings(core.project), task);
+    const key = profile.harness === "cursor" && (await core.keyring.route("cursor", profile)).directKey;
+    return key ? [key] : [];
+  } catch {
+    // Then no agent can be launched with one either.
+    return [];
+  }
 }
 
 /** What a harness needs to start its program in this sandbox. From here on the task's model requests take its route. */

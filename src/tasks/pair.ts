@@ -157,7 +157,9 @@ export function relayPairing(
   const env = { ...terminal.env, ...invocation.env };
   const start = { argv: invocation.argv, env, terminal: terminal.size, pidfile: PIDFILE };
   const receive: SessionClient["receive"] = () => abortable(client.receive(), hangUp.signal).catch(() => undefined);
-  const exit = runSession(core, turn.task, sandbox, start, { send: client.send, receive });
+  // A command that is suspended takes no output, which must not keep its session from ending.
+  const send: SessionClient["send"] = (message) => abortable(client.send(message), hangUp.signal).catch(() => {});
+  const exit = runSession(core, turn.task, sandbox, start, { send, receive });
   relayed.set(turn.task, { hangUp, ended: exit.catch(() => {}) });
   return exit.finally(() => relayed.delete(turn.task));
 }

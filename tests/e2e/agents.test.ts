@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { AgentTerminal, saidIn } from "../support/agent-terminal.ts";
 import { describeContainers } from "../support/engine.ts";
@@ -86,17 +86,29 @@ for (const harness of ["claude-code", "codex", "pi"] as const) {
       expect((await turn("@history")).text).toBe("history: 3");
     });
 
-    test("a wrong key ends the turn at its first request (T5)", async () => {
-      const requests = () => readFileSync(project.modelLog, "utf8").split("POST").length;
-      const before = requests();
-      expect(await turn("@fail 401")).toMatchObject({ outcome: "failed", text: expect.stringContaining("401") });
-      expect(requests() - before).toBeLessThan(4);
+    test("a wrong key is reported without waiting through retries, and the message is not lost (T5)", async () => {
+      project.model.failWith = 401;
+      expect(await turn("@say Heard once.")).toMatchObject({ outcome: "failed", text: expect.stringContaining("401") });
+      project.model.failWith = 0;
       expect((await show()).status).toBe("interrupted");
+      await project.lazy("resume", "t", "--wait");
+      expect((await lastTurn()).text).toBe("Heard once.");
+      expect(project.model.lastRequest.match(/@say Heard once/g)).toHaveLength(1);
     });
 
-    test("a silent turn is ended with a child that ignores SIGTERM, and keeps work and session (T3, T4)", async () => {
+    test("a turn whose model goes silent is ended, and keeps its session (T3)", async () => {
       const { session } = await show();
-      await project.lazy("unblock", "t", "-m", "@bash trap '' TERM; touch kept.txt; sleep 777");
+      project.configure({ config: "[limits]\nsilence_minutes = 0.015" });
+      project.model.isSilent = true;
+      expect((await turn("Think hard")).text).toContain("the agent was silent");
+      project.model.isSilent = false;
+      project.configure({ config: "" });
+      expect(await show()).toMatchObject({ status: "interrupted", session });
+    });
+
+    test("a stopped turn takes with it a child that ignores SIGTERM, and keeps its work (T4)", async () => {
+      const { session } = await show();
+      await project.lazy("unblock", "t", "-m", "@bash [ -e kept.txt ] || { trap '' TERM; touch kept.txt; sleep 777; }");
       await project.untilFile("t", "kept.txt");
       await project.lazy("stop", "t");
       expect(await show()).toMatchObject({ status: "interrupted", session });
