@@ -144,6 +144,8 @@ function verdict(result: Fields): AgentEvent {
   const text = string(result.result) || items(result.errors).map(string).join("\n");
   if (result.is_error === false) return { type: "verdict", ok: true, ...(text && { text }) };
   if (text.startsWith("No conversation found")) return { type: "verdict", ok: false, text, trouble: "session-lost" };
+  if (result.subtype === "error_max_budget_usd")
+    return { type: "verdict", ok: false, text: "the task has spent its budget ([limits] budget_usd)" };
   return failure(text || string(result.subtype), amount(result.api_error_status));
 }
 
@@ -185,7 +187,12 @@ export const claudeCode: Harness = {
       ["CLAUDE.md", "rules", "commands", "agents", "skills"].map((name) => `.claude/${name}`),
     ),
   turn: (launch, message) => ({
-    ...session(launch, [...HEADLESS, "--include-partial-messages", "--dangerously-skip-permissions"]),
+    ...session(launch, [
+      ...HEADLESS,
+      "--include-partial-messages",
+      "--dangerously-skip-permissions",
+      ...option("--max-budget-usd", launch.budgetUsd?.toFixed(6)),
+    ]),
     stdin: message,
   }),
   parse,

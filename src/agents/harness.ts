@@ -33,6 +33,8 @@ export interface Launch {
   model: { url: string; key: string; kind: CredentialKind };
   /** How to start the MCP server of the `lazy_*` tools. */
   tools: { command: string; args: string[]; env: Record<string, string>; names: string[] };
+  /** What is left of the budget, for a program that tells its cost only at the end and must stop by itself. */
+  budgetUsd?: number;
 }
 
 export interface Invocation {

@@ -6,6 +6,7 @@ import type { HostApi, ToolReply } from "../link/protocol.ts";
 import { readAll, write } from "../link/wire.ts";
 import type { Role } from "../operations/operation.ts";
 import { callTool, toolOperation, toolsFor } from "../operations/tools.ts";
+import { metered } from "../proxy/meter.ts";
 import { forwardModel, type ModelRequest, modelError } from "../proxy/model.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "../tasks/core.ts";
@@ -74,7 +75,8 @@ export function hostService(core: Core, id: string): Service<HostApi> {
         const request = { ...modelHead.parse(head), body: await readAll(stream, MAX_MESSAGE_BYTES), signal };
         const response = await askModel(core, id, request);
         accept({ status: response.status, headers: response.headers.toJSON() });
-        for await (const chunk of response.body ?? []) await write(stream, chunk);
+        const [body, total] = [response.body ?? [], core.turns.get(id)?.metered];
+        for await (const chunk of total ? metered(body, total) : body) await write(stream, chunk);
         stream.end();
       },
       async dial(params, { stream, accept }) {

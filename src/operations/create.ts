@@ -4,8 +4,9 @@ import { plainName } from "../config/schema.ts";
 import { inspectSettings } from "../config/settings.ts";
 import { isActive } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
+import { creators } from "../tasks/budget.ts";
 import { type Core, withTask } from "../tasks/core.ts";
-import { agentFor, createTask, lineage, type TaskRequest } from "../tasks/create.ts";
+import { agentFor, createTask, type TaskRequest } from "../tasks/create.ts";
 import { checkLaunch } from "../tasks/equip.ts";
 import { assertOpen, enqueue } from "../tasks/queue.ts";
 import { settle } from "../tasks/record.ts";
@@ -41,12 +42,12 @@ export function allowedRequest(core: Core, input: z.output<typeof taskRequest>, 
   if (input.agent && input.agent !== own.agent)
     throw refused(`a subtask of yours uses your agent, ${own.agent}`, { code: "forbidden" });
   const { max_depth: depth, max_children: children } = inspectSettings(core.project).settings.limits;
-  if (lineage(core, own).length > depth)
+  if (creators(core, own).length > depth)
     throw refused(`subtasks may be ${depth} levels deep ([limits] max_depth)`, { hint: "Do this part yourself." });
-  if (core.store.tasks.children(own.id).length >= children) {
+  if (core.store.tasks.where("creator = ?", own.id).length >= children) {
     throw refused(`a task may have ${children} subtasks ([limits] max_children)`, { hint: "Do this part yourself." });
   }
-  return { ...request, agent: undefined, parent: own.code };
+  return { ...request, agent: undefined, parent: own.code, creator: own.id };
 }
 
 /** Counting an agent's subtasks and adding one are one step. */

@@ -3,6 +3,7 @@ import type { TurnEvent } from "../store/events.ts";
 import { isActive } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "../tasks/core.ts";
+import { prerequisiteOf } from "../tasks/scheduler.ts";
 import { type Caller, defineOperation, EVERYONE, taskName, writableTask } from "./operation.ts";
 import { type TaskView, type TurnView, turnView, viewOf } from "./views.ts";
 
@@ -21,16 +22,25 @@ function rested({ store }: Core, id: string): Rested {
 }
 
 /** While an agent waits, its slot is free for the tasks that it waits for. */
-async function withoutSlot<T>(core: Core, caller: Caller, waiting: () => Promise<T>): Promise<T> {
+function waitWithoutSlot(core: Core, caller: Caller, isOver: () => boolean, signal: AbortSignal): Promise<boolean> {
   const turn = caller.task ? core.turns.get(caller.task) : undefined;
-  if (!turn) return waiting();
-  turn.waits++;
-  core.schedule();
-  return waiting().finally(() => turn.waits--);
+  turn?.waits.add(isOver);
+  if (turn) core.schedule();
+  return core.bell
+    .until(isOver, signal)
+    .catch(() => false)
+    .finally(() => turn?.waits.delete(isOver));
+}
+
+/** It is queued behind a task that only an accept can move on. An agent that waited for that would wait for itself. */
+function needsAccept(core: Core, task: Task): boolean {
+  const first = task.status === "queued" && prerequisiteOf(core, task);
+  return Boolean(first && (!isActive(first.status) || needsAccept(core, first)));
 }
 
 export const wait = defineOperation({
-  description: "Wait until tasks are neither queued nor working, and get each one's latest reply.",
+  description:
+    "Wait until tasks have ended their turns, or are queued behind one that needs accepting. Returns each one's latest reply.",
   roles: EVERYONE,
   readOnly: true,
   input: z.strictObject({
@@ -45,16 +55,14 @@ export const wait = defineOperation({
       const line = task.status === "queued" ? task.reason : task.progress;
       if (line && said.get(task.id) !== line) caller.progress(ids.length > 1 ? `${task.code}: ${line}` : line);
       said.set(task.id, line ?? "");
-      return !isActive(task.status);
+      return !isActive(task.status) || (caller.role !== "person" && needsAccept(core, task));
     };
     const isOver = (): boolean => {
       const states = ids.map((id) => isResting(core.store.tasks.get(id)));
       return input.any ? states.includes(true) : !states.includes(false);
     };
     const limit = input.timeout === undefined ? [] : [AbortSignal.timeout(input.timeout * 1000)];
-    const over = await withoutSlot(core, caller, () =>
-      core.bell.until(isOver, AbortSignal.any([caller.signal, ...limit])).catch(() => false),
-    );
+    const over = await waitWithoutSlot(core, caller, isOver, AbortSignal.any([caller.signal, ...limit]));
     return { timedOut: !over, tasks: ids.map((id) => rested(core, id)) };
   },
 });

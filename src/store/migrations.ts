@@ -6,7 +6,7 @@ CREATE TABLE tasks (
   seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, code TEXT NOT NULL, kind TEXT NOT NULL, goal TEXT NOT NULL,
   status TEXT NOT NULL, reason TEXT, progress TEXT,
   agent TEXT NOT NULL, model TEXT, effort TEXT, session TEXT, sessionUsage TEXT,
-  branch TEXT NOT NULL, target TEXT NOT NULL, parent TEXT, after TEXT, attemptOf TEXT,
+  branch TEXT NOT NULL, target TEXT NOT NULL, parent TEXT, after TEXT, attemptOf TEXT, creator TEXT,
   start TEXT, head TEXT, fork TEXT, merging TEXT, reviewed TEXT, landed TEXT, saved TEXT, unrecorded INTEGER NOT NULL DEFAULT 0,
   stray TEXT, standing TEXT, worktree TEXT, runner TEXT, container TEXT, fingerprint TEXT, prepared TEXT,
   intent TEXT, queuedAt INTEGER, retryAt INTEGER,
@@ -17,6 +17,7 @@ CREATE TABLE tasks (
 CREATE INDEX tasks_by_code ON tasks (code);
 CREATE INDEX tasks_by_status ON tasks (status);
 CREATE INDEX tasks_by_parent ON tasks (parent) WHERE parent IS NOT NULL;
+CREATE INDEX tasks_by_creator ON tasks (creator) WHERE creator IS NOT NULL;
 CREATE INDEX tasks_with_intent ON tasks (seq) WHERE intent IS NOT NULL;
 
 CREATE TABLE turns (

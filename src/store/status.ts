@@ -13,7 +13,7 @@ export type Status = (typeof STATUSES)[number];
 
 /** Every change of state that exists. The store refuses any other. */
 const NEXT: Record<Status, Status[]> = {
-  backlog: ["queued", "pairing", "abandoned"],
+  backlog: ["queued", "pairing", "complete", "abandoned"],
   queued: ["working", "backlog", "interrupted", "abandoned"],
   working: ["blocked", "interrupted", "queued"],
   blocked: ["queued", "pairing", "complete", "abandoned"],

@@ -56,11 +56,13 @@ export interface Task {
   parent: string | null;
   after: string | null;
   attemptOf: string | null;
+  /** The task whose agent created this one. Unlike `parent` it never changes, so limits and budgets go by it. */
+  creator: string | null;
   /** The commit that the branch starts from. */
   start: ObjectId | null;
   /** The last commit that the host and the sandbox agreed on. */
   head: ObjectId | null;
-  /** Where the task left a parent that has since ended. Only what came after is the task's own. */
+  /** The last commit of a parent that has ended. Nothing in its history is the task's own work. */
   fork: ObjectId | null;
   /** A commit whose merge into the branch is begun and not yet verified. */
   merging: ObjectId | null;

@@ -4,9 +4,11 @@ import type { Settings } from "../config/schema.ts";
 import type { Git } from "../git/git.ts";
 import type { Service } from "../link/peer.ts";
 import type { HostApi } from "../link/protocol.ts";
+import type { Tokens } from "../proxy/meter.ts";
 import type { Runner } from "../runner/runner.ts";
 import type { Sandbox } from "../runner/sandbox.ts";
 import type { Keyring, Route } from "../secrets/keyring.ts";
+import type { Usage } from "../store/events.ts";
 import type { Store } from "../store/store.ts";
 import type { Task } from "../store/tasks.ts";
 
@@ -23,8 +25,11 @@ export interface ActiveTurn {
   aborter: AbortController;
   /** Resolves once the turn's end is stored. */
   done: Promise<void>;
-  /** Tool calls in which the agent waits for other tasks. Meanwhile it holds no slot, and is not silent. */
-  waits: number;
+  /** For each tool call that waits for other tasks, whether they are done. Till then it holds no slot, nor is silent. */
+  waits: Set<() => boolean>;
+  /** What the turn has used so far, by the proxy's count and by the agent's own. */
+  metered: Tokens;
+  reported?: Usage | null;
   /** When a subscription's usage limit, met during this turn, resets. */
   limitResetsAt?: number;
 }

@@ -26,6 +26,8 @@ export interface TaskRequest {
   checkout?: string;
   /** Who wrote the prompt, unless a person did. */
   sender?: string;
+  /** The id of the task whose agent asks. */
+  creator?: string;
   /** Ends the code, to tell the attempts of a set apart. */
   suffix?: string;
 }
@@ -84,6 +86,10 @@ async function chooseCode(core: Core, { code: asked, suffix = "" }: TaskRequest,
   return wanted;
 }
 
+function assertTakesSubtasks({ code, status }: Task): void {
+  if (isFinished(status)) throw refused(`${code} is ${status}, so it can have no subtask`);
+}
+
 async function chooseTarget(
   core: Core,
   { parent: name, checkout }: TaskRequest,
@@ -99,8 +105,6 @@ async function chooseTarget(
   const isBranch = /^[^\0- ~^:?*[\\]+$/.test(branch) && (await resolveAll(core.git, [branchRef(branch)]))[0];
   const parent =
     owner && !(isFinished(owner.status) && isBranch) ? owner : isBranch || !name ? undefined : store.tasks.find(name);
-  if (parent && isFinished(parent.status))
-    throw refused(`${parent.code} is ${parent.status}, so it can have no subtask`);
   if (parent?.kind === "task") return { target: parent.branch, parent };
   if (isBranch) return { target: branch };
   if (name)
@@ -153,6 +157,8 @@ export async function createTask(core: Core, request: TaskRequest): Promise<Task
       chooseTarget(core, request),
       chooseCode(core, request, goal),
     ]);
+    // Nothing is awaited from here on, so the parent cannot end and hand its subtasks on without this one.
+    if (parent) assertTakesSubtasks(store.tasks.get(parent.id));
     const inherited = (request.agent ?? parent?.agent) === parent?.agent ? parent : undefined;
     const agent = request.agent ?? inherited?.agent ?? settings.agent.agent_id;
     const choice = { agent, model: request.model ?? inherited?.model, effort: request.effort ?? inherited?.effort };
@@ -162,7 +168,7 @@ export async function createTask(core: Core, request: TaskRequest): Promise<Task
     if (first) assertNoCycle(core, parent, first);
     return store.transaction(() => {
       const fields = { code, goal, branch: `lazy/${code}`, target, parent: parent?.id, after: first?.id };
-      const task = store.tasks.add({ kind: "task", ...fields, ...choice });
+      const task = store.tasks.add({ kind: "task", creator: request.creator, ...fields, ...choice });
       store.turns.add({
         task: task.id,
         role: "human",

@@ -2,6 +2,7 @@ import { refused } from "../common/errors.ts";
 import { isActive, isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
+import { lineage } from "./create.ts";
 import { stopTurn } from "./turn.ts";
 
 export function assertOpen({ code, status }: Task): void {
@@ -29,9 +30,11 @@ export function assertResting(task: Task): void {
 export function enqueue(core: Core, task: Task): void {
   const { tasks } = core.store;
   // Asking again for a task whose prerequisite was abandoned is the decision to go on without it.
-  const isWaived = task.status === "interrupted" && task.after && tasks.get(task.after).status === "abandoned";
-  const fields = { queuedAt: Date.now(), reason: null, retryAt: null, retries: 0, after: isWaived ? null : undefined };
-  tasks.update(task.id, { status: "queued", ...fields });
+  for (const { id, after } of task.status === "interrupted" && !task.head ? lineage(core, task) : [task]) {
+    const isWaived = task.status === "interrupted" && after && tasks.get(after).status === "abandoned";
+    if (isWaived) tasks.update(id, { after: null });
+  }
+  tasks.update(task.id, { status: "queued", queuedAt: Date.now(), reason: null, retryAt: null, retries: 0 });
 }
 
 /** Ends the task's turn, takes it out of the queue, and cancels a retry. The caller holds the task. */

@@ -189,5 +189,7 @@ export async function verifyMerge(core: Core, id: string, { tip, unmerged }: Rec
   }
   const marked = await core.git.fields(["grep", "-z", "-l", "-E", `^>{7,} ${merging}`, tip, "--"], { allow: [1] });
   if (marked.length > 0) throw halfDone(marked.map((match) => match.slice(tip.length + 1)));
-  core.store.tasks.update(id, { merging: null, fork: null });
+  // A merge that began before the task's parent ended has not moved the task off that parent.
+  const [left] = await resolveAll(core.git, [`${merging}^2`]);
+  core.store.tasks.update(id, { merging: null, fork: left === core.store.tasks.get(id).fork ? null : undefined });
 }

@@ -1,7 +1,8 @@
 import { settingsSchema } from "../config/schema.ts";
 import { inspectSettings } from "../config/settings.ts";
 import type { Task } from "../store/tasks.ts";
-import type { Core } from "./core.ts";
+import { creators } from "./budget.ts";
+import type { ActiveTurn, Core } from "./core.ts";
 import { superviseTurn } from "./turn.ts";
 
 /** With unreadable settings a launch goes ahead, and fails with the reason. */
@@ -13,20 +14,56 @@ function slots(core: Core): number {
   }
 }
 
+/** A parent that waits for its subtasks lends them its slot, and has it back the moment that they are done. */
+const holdsSlot = ({ waits }: ActiveTurn): boolean => waits.size === 0 || [...waits].some((isOver) => isOver());
+
+/** The task that must be accepted first. Starting a subtask fixes where its parent starts, so it waits for that too. */
+export function prerequisiteOf(core: Core, task: Task): Task | undefined {
+  const { tasks } = core.store;
+  const first = task.after ? tasks.get(task.after) : undefined;
+  if (first && first.status !== "complete") return first;
+  const parent = task.parent && !task.head ? tasks.get(task.parent) : undefined;
+  return parent && !parent.head ? prerequisiteOf(core, parent) : undefined;
+}
+
 function waitFor(core: Core, task: Task, reason: string): void {
   if (task.reason !== reason) core.store.tasks.update(task.id, { reason });
 }
 
-/** Starts queued tasks, the longest waiting first, while there are free slots. Returns when it next has work to do. */
+/** What one request led to: a task or a set of attempts, and all the subtasks that their agents created. */
+function groupOf(core: Core, task: Task): string {
+  const { id, attemptOf } = creators(core, task).at(-1) ?? task;
+  return attemptOf ?? id;
+}
+
+/** A free slot goes to the group that holds fewest, so that no large one starves the rest; then to the longest wait. */
+function fillSlots(core: Core, ready: Task[]): void {
+  const { tasks } = core.store;
+  const holders = [...core.turns].filter(([, turn]) => holdsSlot(turn)).map(([id]) => groupOf(core, tasks.get(id)));
+  const limit = slots(core);
+  const waiting = new Map(holders.length < limit ? ready.map((task) => [task, groupOf(core, task)]) : []);
+  const started = new Set<Task>();
+  while (holders.length < limit && waiting.size > 0) {
+    const held = Map.groupBy(holders, (group) => group);
+    const share = ([, group]: [Task, string]): number => held.get(group)?.length ?? 0;
+    const [task, group] = [...waiting].reduce((best, other) => (share(other) < share(best) ? other : best));
+    waiting.delete(task);
+    started.add(task);
+    holders.push(group);
+    tasks.update(task.id, { status: "working", reason: null, retryAt: null });
+    superviseTurn(core, task.id);
+  }
+  for (const task of ready) if (!started.has(task)) waitFor(core, task, "waits for a free slot");
+}
+
+/** Starts the queued tasks that can start. Returns when it next has work to do. */
 export function startDueTurns(core: Core): number | undefined {
   const { tasks } = core.store;
   const now = Date.now();
   const waiting = tasks.where(
     "status = 'queued' OR (status = 'interrupted' AND retryAt IS NOT NULL) ORDER BY queuedAt, seq",
   );
-  if (waiting.length === 0) return undefined;
-  // A parent that only waits for its subtasks must not keep them from starting.
-  let free = slots(core) - [...core.turns.values()].filter(({ waits }) => waits === 0).length;
+  const ready: Task[] = [];
   let next: number | undefined;
   for (const task of waiting) {
     if (core.busy.has(task.id) || core.turns.has(task.id) || task.intent) continue;
@@ -35,16 +72,14 @@ export function startDueTurns(core: Core): number | undefined {
       continue;
     }
     if (task.status === "interrupted") tasks.update(task.id, { status: "queued", retryAt: null });
-    const first = task.after ? tasks.get(task.after) : undefined;
-    if (first?.status === "abandoned") {
+    const first = prerequisiteOf(core, task);
+    if (!first) ready.push(task);
+    else if (first.status !== "abandoned") waitFor(core, task, `waits for ${first.code} to be accepted`);
+    else {
       const reason = `it waited for ${first.code}, which was abandoned; \`lazy resume ${task.code}\` starts it anyway`;
       tasks.update(task.id, { status: "interrupted", reason, retryAt: null });
-    } else if (first && first.status !== "complete") waitFor(core, task, `waits for ${first.code} to be accepted`);
-    else if (free-- <= 0) waitFor(core, task, "waits for a free slot");
-    else {
-      tasks.update(task.id, { status: "working", reason: null, retryAt: null });
-      superviseTurn(core, task.id);
     }
   }
+  if (ready.length > 0) fillSlots(core, ready);
   return next;
 }

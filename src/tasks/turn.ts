@@ -1,7 +1,6 @@
 import { harnessOf } from "../agents/registry.ts";
 import { errorCode, errorText, failed } from "../common/errors.ts";
 import { count } from "../common/text.ts";
-import type { Settings } from "../config/schema.ts";
 import { inspectSettings, resolveProfile } from "../config/settings.ts";
 import { assertSound, repairTree } from "../guard/guards.ts";
 import type { Exit } from "../link/protocol.ts";
@@ -10,6 +9,7 @@ import { mask } from "../secrets/mask.ts";
 import { loadVariables } from "../secrets/variables.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Turn } from "../store/turns.ts";
+import { chargeUnreported, dollarsLeft, overBudget } from "./budget.ts";
 import { checkReport, ensureSetup } from "./checks.ts";
 import type { ActiveTurn, Core } from "./core.ts";
 import { Digest, type Ending } from "./digest.ts";
@@ -25,18 +25,6 @@ import { hasWorktree, treeOf } from "./tree.ts";
 const READ_MS = 5000;
 const ENGINE_RETRY_MS = 1000;
 const KEY_RETRY_MS = 5000;
-
-/** Says why the task may spend no more, if that is so. */
-export function overBudget(
-  { budget_usd: usd, budget_tokens: tokens }: Settings["limits"],
-  spent: Pick<Task, "tokens" | "costUsd">,
-): string | undefined {
-  if (usd !== undefined && (spent.costUsd ?? 0) >= usd)
-    return `the task has spent its budget of $${usd} ([limits] budget_usd)`;
-  if (tokens !== undefined && spent.tokens >= tokens)
-    return `the task has spent its budget of ${count(tokens, "token")} ([limits] budget_tokens)`;
-  return undefined;
-}
 
 /** Brings the sandbox's git up to date. If a guard refuses, the turn still runs, and its agent is told what to mend. */
 async function catchUp(core: Core, task: Task, sandbox: Sandbox, isFirst: boolean): Promise<Sandbox> {
@@ -84,7 +72,8 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
     messages = sent.filter(({ sentIn }) => sentIn === last);
   }
   const text = harness.conversation ? composeMessage(task, historyOf(history), notices, messages) : joinTexts(messages);
-  const { files, env, ...program } = harness.turn(launchOf(core, sandbox, task, agent), text);
+  const budgetUsd = dollarsLeft(core, settings.limits, task);
+  const { files, env, ...program } = harness.turn({ ...launchOf(core, sandbox, task, agent), budgetUsd }, text);
   if (files.length > 0) await equip(core, sandbox, task, settings, { folders: [], files });
   run.turn = store.transaction(() => {
     for (const { id } of [...notices, ...messages]) store.turns.update(id, { sentIn: turn.id });
@@ -137,7 +126,7 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
     if (!batch) continue;
     const events = batch.output.flatMap(({ stream, text }) => digest.take({ stream, text: mask(text, run.secrets) }));
     cursor = batch.output.at(-1)?.seq ?? cursor;
-    silentMs = batch.output.length > 0 || active.waits > 0 ? 0 : silentMs + waitMs;
+    silentMs = batch.output.length > 0 || active.waits.size > 0 ? 0 : silentMs + waitMs;
     // Output that makes no event need not be stored: reading it again makes none either.
     if (events.length > 0 || (batch.output.length > 0 && Date.now() - storedAt > READ_MS)) {
       storedAt = Date.now();
@@ -150,9 +139,8 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
     }
     if (batch.exit) return batch.exit;
     const task = store.tasks.get(taskId);
-    const usage = digest.usage(task.sessionUsage);
-    const tokens = task.tokens + (usage ? usage.inputTokens + usage.outputTokens : 0);
-    const spent = overBudget(settings.limits, { tokens, costUsd: (task.costUsd ?? 0) + (usage?.costUsd ?? 0) });
+    active.reported = digest.usage(task.sessionUsage);
+    const spent = overBudget(core, settings.limits, task);
     const silent =
       silentMs >= silenceMs &&
       `the agent was silent for ${count(settings.limits.silence_minutes, "minute")} ([limits] silence_minutes)`;
@@ -196,7 +184,7 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
     const settings = agent?.settings ?? inspectSettings(project).settings;
     const digest = new Digest(agent?.harness ?? harnessOf(resolveProfile(settings, task)));
     run = { turn, settings, digest, secrets: [], progress, signal: active.aborter.signal };
-    const spent = agent && overBudget(settings.limits, task);
+    const spent = agent && overBudget(core, settings.limits, task);
     if (spent) throw failed(spent, { hint: "Raise it to go on." });
     if (agent) await launch(core, run, agent);
     else {
@@ -210,13 +198,15 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
   } catch (error) {
     ending = endingOf(error);
   }
+  if (run) chargeUnreported(store.tasks.get(id), run.digest, active);
   await finishTurn(core, turn.id, run, ending, active);
 }
 
 /** Takes charge of a task that is `working`. */
 export function superviseTurn(core: Core, id: string): void {
   const done = Promise.withResolvers<void>();
-  const active: ActiveTurn = { aborter: new AbortController(), done: done.promise, waits: 0 };
+  const metered = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
+  const active: ActiveTurn = { aborter: new AbortController(), done: done.promise, waits: new Set(), metered };
   core.turns.set(id, active);
   runTurn(core, id, active)
     // The task is still `working`, so the next tick takes it up again.

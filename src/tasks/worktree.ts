@@ -36,7 +36,8 @@ export function targetGone(task: Task): Error {
 export async function ensureBranch(core: Core, id: string): Promise<ObjectId> {
   const { store, git } = core;
   const task = store.tasks.get(id);
-  if (!task.head && task.parent) await ensureBranch(core, task.parent);
+  const parent = task.head ? null : task.parent;
+  if (parent) await core.locks.branch.run(parent, () => ensureBranch(core, parent));
   const [existing, target] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
   if (existing && task.head) return existing;
   const tip = task.head ?? task.start ?? target;
