@@ -1,6 +1,3 @@
-import { appendFileSync, existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { readUntrusted } from "../common/files.ts";
 import { type Finding, refuseFindings } from "./finding.ts";
 import { inspectGitFiles } from "./handle.ts";
 import { assertOwnHead, forgetHead, inspectHead, repairHostHead } from "./head.ts";
@@ -15,8 +12,6 @@ export type { Finding } from "./finding.ts";
 export { archiveQuarantines } from "./nested-repair.ts";
 export { isQuarantine, QUARANTINE_EXCLUDES } from "./quarantine.ts";
 export { ScanBudget } from "./scan-budget.ts";
-
-const UNTOLD_LIMIT = 16 << 20;
 
 /** What every guard finds. It changes nothing. */
 export async function inspectTree(tree: TaskTree): Promise<Finding[]> {
@@ -39,7 +34,7 @@ export async function assertSound(tree: TaskTree, options: { nested: boolean }):
  */
 export async function repairTree(tree: TaskTree, options: { held: boolean; scan: boolean }): Promise<string[]> {
   if (lostFolders(tree).length > 0) return [];
-  const repairs = [...takeUntold(tree), ...repairPointers(tree)];
+  const repairs = repairPointers(tree);
   if (options.held) return repairs;
   repairs.push(...repairSubmodules(tree));
   if (inspectWorktreeConfig(tree.project).length === 0) repairs.push(...(await repairHostHead(tree)));
@@ -51,18 +46,4 @@ export async function repairTree(tree: TaskTree, options: { held: boolean; scan:
 export function forgetTree(id: string): void {
   forgetHead(id);
   forgetNested(id);
-}
-
-const untoldFile = (tree: TaskTree): string => join(tree.adminDir, "lazy-untold");
-
-/** Leaves word of repairs that were made outside the daemon, which alone writes the store. */
-export function leaveUntold(tree: TaskTree, repairs: string[]): void {
-  if (repairs.length > 0) appendFileSync(untoldFile(tree), repairs.map((repair) => `${repair}\0`).join(""));
-}
-
-function takeUntold(tree: TaskTree): string[] {
-  if (!existsSync(untoldFile(tree))) return [];
-  const repairs = readUntrusted(untoldFile(tree), UNTOLD_LIMIT)?.toString().split("\0").slice(0, -1) ?? [];
-  rmSync(untoldFile(tree), { force: true });
-  return repairs;
 }

@@ -7,7 +7,7 @@ import type { Git, ObjectId } from "../git/git.ts";
 import { followFiles } from "../git/move-branch.ts";
 import { commitTree, resolveAll } from "../git/refs.ts";
 import { hasCommit, type SubmoduleSeed } from "../git/submodules.ts";
-import { editedPaths, stage } from "./edits.ts";
+import { listEdits, stage } from "./edits.ts";
 
 /** A seed that borrows from `store`, whose objects the new repository will see at `objects`. */
 export function seedFrom(store: string, objects: string, head: ObjectId, settings: ConfigEntry[]): SubmoduleSeed {
@@ -61,15 +61,15 @@ export async function updateSubmodule(git: Git, path: string, from: ObjectId, to
 
 /** Commits what is uncommitted in a submodule, and returns its HEAD. A merge in conflict is refused. */
 export async function commitEdits(git: Git, path: string, head: ObjectId, message: string): Promise<ObjectId> {
-  const paths = await editedPaths(git);
-  if (paths.length === 0) return head;
+  const edits = await listEdits(git);
+  if (edits.length === 0) return head;
   if (await git.run(["ls-files", "--unmerged"])) {
     throw refused(`a merge in the submodule ${path} is not finished`, {
       code: "submodule",
       hint: "Finish or abort it.",
     });
   }
-  const tree = await stage(git, paths);
+  const tree = await stage(git, edits);
   if (tree === (await git.run(["rev-parse", `${head}^{tree}`]))) return head;
   const commit = await commitTree(git, { tree, parents: [head], message });
   await git.run(["update-ref", "-m", "lazy: commit", "HEAD", commit, head]);

@@ -8,7 +8,7 @@ import { Git, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { followIndex } from "../git/move-branch.ts";
 import { branchRef, commitTree, currentBranch, resolveAll, setRefs } from "../git/refs.ts";
-import { editedPaths, stage } from "../guard/edits.ts";
+import { listEdits, stage } from "../guard/edits.ts";
 import { inertSettings, WorktreeGit } from "../guard/handle.ts";
 import { describeHead, repairHead } from "../guard/head.ts";
 import type { AgentApi, GitState, RepositoryAt, SandboxSetup } from "../link/protocol.ts";
@@ -182,9 +182,9 @@ export class Repository {
   }
 
   private async commit(git: Git, tip: ObjectId, merging: ObjectId | undefined, leftover: string): Promise<ObjectId> {
-    const paths = await editedPaths(git);
-    if (paths.length === 0 && !merging) return tip;
-    const tree = await stage(git, paths);
+    const edits = await listEdits(git);
+    if (edits.length === 0 && !merging) return tip;
+    const tree = await stage(git, edits);
     if (!merging && tree === (await git.run(["rev-parse", `${tip}^{tree}`]))) return tip;
     const mergeMessage = merging && readText(join(this.setup.adminDir, "MERGE_MSG"))?.replace(/^#.*\n/gm, "");
     const commit = await commitTree(git, {

@@ -70,7 +70,7 @@ async function assertSubmodulesWhole({ project }: Core, { task, from, to }: Land
     code: "submodule",
     details: keepFirst([...lacking]),
     hint: `Nothing was changed. In ${project.root}, run \`git submodule update --init --recursive\` and fetch in the submodule, then accept again.
-To add a submodule, add it on ${task.target} yourself, and run \`lazy sync ${task.code}\`.`,
+If it is a repository that the agent cloned, have it run \`git rm --cached\` on it. To add a submodule, add it on ${task.target} yourself.`,
   });
 }
 

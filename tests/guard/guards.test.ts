@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { linkSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { errorText } from "../../src/common/errors.ts";
-import { editedPaths, stage } from "../../src/guard/edits.ts";
+import { listEdits, stage } from "../../src/guard/edits.ts";
 import { assertSound, inspectTree, repairTree } from "../../src/guard/guards.ts";
 import { openWorktree } from "../../src/guard/handle.ts";
 import { git, makeRepo, writeFiles } from "../support/scratch.ts";
@@ -111,7 +111,7 @@ test("status, diff and staging do not enter a staged repository, as plain `git a
   const handle = await openWorktree(tree);
   await handle.run(["status"]);
   await handle.run(["diff", "HEAD"]);
-  await stage(handle, await editedPaths(handle));
+  await stage(handle, await listEdits(handle));
   expect(await handle.run(["ls-files"])).toContain("new.txt");
   expect(marker.ran()).toBe(false);
   git(tree.path, "add", "-A");

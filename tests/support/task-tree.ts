@@ -27,7 +27,7 @@ export function taskTree(files?: Record<string, string>, prepare?: (root: string
 }
 
 /** A harmless program that leaves a file behind when it runs. */
-export function markerProgram(dir: string) {
+function markerProgram(dir: string) {
   const [program, trace] = [join(dir, "marker.sh"), join(dir, "marker-ran")];
   const script = `#!/bin/sh\n: > '${trace}'\n`;
   writeFileSync(program, script);

@@ -1,7 +1,7 @@
 import { count, keepFirst } from "../../common/text.ts";
 import type { Project } from "../../config/project.ts";
-import type { Finding } from "../../guard/finding.ts";
-import { inspectTree, leaveUntold, repairTree } from "../../guard/guards.ts";
+import { type Finding, REPAIR_FIX } from "../../guard/finding.ts";
+import { inspectTree } from "../../guard/guards.ts";
 import { headRefusal } from "../../guard/head.ts";
 import type { TaskTree } from "../../guard/tree.ts";
 import { inspectWorktreeConfig } from "../../guard/worktree-config.ts";
@@ -16,8 +16,8 @@ const isAtWork = ({ status }: Task): boolean => status === "working" || status =
 /** The host never runs git in a container's git directory, so this goes by what the daemon last heard from there. */
 function containerHead(project: Project, task: Task): Problem[] {
   if (isAtWork(task) || !hasStrayPrivateHead(project, task)) return [];
-  const stray = task.stray ?? { head: "something else", leftBehind: [] };
-  const { message, details = [], hint = "" } = headRefusal(task.code, task.branch, stray, "container").data;
+  if (!task.stray) return [{ detail: `HEAD in its container does not name ${task.branch}`, fix: REPAIR_FIX }];
+  const { message, details = [], hint = "" } = headRefusal(task.code, task.branch, task.stray, "container").data;
   return [{ detail: [message, ...details].join("; "), fix: hint }];
 }
 
@@ -38,23 +38,14 @@ export const gitGuards: Check = {
   name: "git-guards",
   // A first scan reads every folder of every worktree.
   limitMs: 120_000,
-  async run({ project, store, settings }) {
+  async run({ project, store, settings, call }) {
     if (!store) return undefined;
     const tasks = store.tasks.open().filter((task) => hasWorktree(project, task));
     const trees = new Map(tasks.map((task) => [task, treeOf(project, task, settings?.guard.allow_nested)]));
     const found = await Promise.all([...trees].map(([task, tree]) => problemsOf(task, tree)));
     const problems = [...inspectWorktreeConfig(project), ...found.flat()];
     if (problems.length === 0) return ok(`${count(trees.size, "worktree")} checked`);
-    const repair = async (): Promise<string[]> => {
-      const done: string[] = [];
-      for (const [{ id, code }, tree] of trees) {
-        // Without the settings, nobody knows which nested repositories are the project's own.
-        const repairs = await repairTree(tree, { held: isAtWork(store.tasks.get(id)), scan: settings !== undefined });
-        leaveUntold(tree, repairs);
-        done.push(...repairs.map((sentence) => `${code}: ${sentence}`));
-      }
-      return done;
-    };
+    const repair = (): Promise<string[]> => call("repairGit", {});
     const details = keepFirst(
       problems.map(({ detail }) => detail),
       100,
