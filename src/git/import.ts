@@ -1,6 +1,9 @@
 import { errorText, refused } from "../common/errors.ts";
 import { type Git, gitFailure, type ObjectId } from "./git.ts";
 
+/** Where a container sees the project's objects, read-only. */
+export const BORROWED_OBJECTS = "/lazy/objects";
+
 /** The most that one recording may bring in, compressed. */
 export const MAX_IMPORT_BYTES: number = 2 * 1024 ** 3;
 

@@ -17,14 +17,13 @@ import { type GitConfig, readGitConfig } from "../git/config.ts";
 import { type ConfigEntry, formatConfigFile } from "../git/config-file.ts";
 import type { Git } from "../git/git.ts";
 import { FALLBACK_IDENTITY, userIdentity } from "../git/identity.ts";
+import { BORROWED_OBJECTS } from "../git/import.ts";
 import { branchRef, resolveAll } from "../git/refs.ts";
 import { listSubmodules } from "../git/submodules.ts";
 import { includedPaths } from "../git/worktree-include.ts";
 import { pointerContents } from "../guard/pointers.ts";
 import type { Task } from "../store/tasks.ts";
 import { placesOf } from "./places.ts";
-
-const BORROWED_OBJECTS = "/lazy/objects";
 
 /** Settings that decide how files and objects are read. No other is copied, so no token, hook or key can come along. */
 const CARRIED_SETTINGS = [

@@ -6,11 +6,13 @@ import { readText } from "../common/files.ts";
 import { readGitConfig } from "../git/config.ts";
 import { Git, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
+import { BORROWED_OBJECTS } from "../git/import.ts";
 import { followIndex } from "../git/move-branch.ts";
 import { branchRef, commitTree, currentBranch, resolveAll, setRefs } from "../git/refs.ts";
 import { listEdits, stage } from "../guard/edits.ts";
 import { inertSettings, WorktreeGit } from "../guard/handle.ts";
 import { describeHead, repairHead } from "../guard/head.ts";
+import { borrowObjects } from "../guard/submodule-checkout.ts";
 import type { AgentApi, GitState, RepositoryAt, SandboxSetup } from "../link/protocol.ts";
 import { containerProcesses } from "./processes.ts";
 
@@ -44,6 +46,9 @@ export class Repository {
   }
 
   async state(params: Params<"gitState">): Promise<GitState> {
+    const alternates = join(this.commonDir, "objects", "info", "alternates");
+    if (this.isPrivate && existsSync(join(this.commonDir, "objects")) && !existsSync(alternates))
+      borrowObjects(this.commonDir, BORROWED_OBJECTS);
     const git = await this.open();
     try {
       return await this.readState(git, params);

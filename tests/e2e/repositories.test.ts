@@ -4,10 +4,9 @@ import { join } from "node:path";
 import { containerTest } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
 import { git, writeFiles } from "../support/scratch.ts";
+import { gitIsAtLeast } from "../support/task-tree.ts";
 
 const OFFLINE = { runner: "docker", docker: 'network = "none"' } as const;
-const [major, minor] = git("/", "version").match(/\d+/g).map(Number);
-const HAS_REFTABLE = major > 2 || minor >= 45;
 
 const clone = (origin, to, ...flags) => git("/", "clone", "-q", ...flags, `file://${origin}`, to);
 
@@ -61,7 +60,7 @@ const LAYOUTS = {
 };
 
 for (const [layout, make] of Object.entries(LAYOUTS)) {
-  (layout === "reftable" && !HAS_REFTABLE ? test.skip : containerTest)(
+  (layout === "reftable" && !gitIsAtLeast(2, 45) ? test.skip : containerTest)(
     `R4: ${layout}`,
     async () => {
       await using p = new TestProject({ ...OFFLINE, files: { "a.txt": "old\n", "deep/b.txt": "old\n" } });

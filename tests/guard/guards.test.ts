@@ -6,7 +6,7 @@ import { listEdits, stage } from "../../src/guard/edits.ts";
 import { assertSound, inspectTree, repairTree } from "../../src/guard/guards.ts";
 import { openWorktree } from "../../src/guard/handle.ts";
 import { git, makeRepo, writeFiles } from "../support/scratch.ts";
-import { addSubmodule, taskTree } from "../support/task-tree.ts";
+import { addSubmodule, gitIsAtLeast, taskTree } from "../support/task-tree.ts";
 
 const IDLE = { held: false, scan: true };
 const refusal = (tree) => assertSound(tree, { nested: true }).then(() => "", errorText);
@@ -115,5 +115,25 @@ test("status, diff and staging do not enter a staged repository, as plain `git a
   expect(await handle.run(["ls-files"])).toContain("new.txt");
   expect(marker.ran()).toBe(false);
   git(tree.path, "add", "-A");
+  expect(marker.ran()).toBe(true);
+});
+
+test.skipIf(!gitIsAtLeast(2, 54))("hooks that the user's config defines do not run either", async () => {
+  const { root, tree, marker } = taskTree();
+  git(root, "config", "hook.own.command", marker.program);
+  git(root, "config", "hook.own.event", "post-index-change");
+  await (await openWorktree(tree)).run(["read-tree", "HEAD"]);
+  expect(marker.ran()).toBe(false);
+  git(tree.path, "read-tree", "HEAD");
+  expect(marker.ran()).toBe(true);
+});
+
+test("a relative PATH entry does not find the task's own git", async () => {
+  const { tree, marker } = taskTree();
+  symlinkSync(marker.program, join(tree.path, "git"));
+  const env = { ...tree.project.env, PATH: `.:${process.env.PATH}` };
+  await (await openWorktree({ ...tree, project: { ...tree.project, env } })).run(["status"]);
+  expect(marker.ran()).toBe(false);
+  Bun.spawnSync(["/bin/sh", "-c", "git status"], { cwd: tree.path, env });
   expect(marker.ran()).toBe(true);
 });

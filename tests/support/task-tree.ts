@@ -41,3 +41,7 @@ export function addSubmodule(root: string, origin: string, path: string, files =
   git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", origin, path);
   git(root, "commit", "-qm", `Add ${path}`);
 }
+
+export function gitIsAtLeast(major: number, minor: number) {
+  return Bun.semver.satisfies(/\d+\.\d+\.\d+/.exec(git("/", "version"))[0], `>=${major}.${minor}.0`);
+}
