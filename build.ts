@@ -1,7 +1,12 @@
 import { linkSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { sha256 } from "./src/common/text.ts";
 
 const ROOT: string = import.meta.dir;
+const DIST: string = join(ROOT, "dist");
+
+type Arch = "x64" | "arm64";
+type Platform = `${"linux" | "darwin"}-${Arch}`;
 
 /** docker-modem loads a native SSH client for remote engines, which lazy refuses anyway. */
 const withoutSsh: Bun.BunPlugin = {
@@ -22,10 +27,15 @@ async function sourceHash(): Promise<string> {
   return hasher.digest("hex").slice(0, 16);
 }
 
-export async function compile(outfile: string): Promise<void> {
+/** Compiles for `platform`, by default this machine's. `carried` is a file to embed, whose name ends in `.bin`. */
+export async function compile(outfile: string, platform?: Platform, carried?: string): Promise<void> {
+  const temporary = `${outfile}.${process.pid}`;
   mkdirSync(dirname(outfile), { recursive: true });
   await Bun.build({
-    entrypoints: [join(ROOT, "src/main.ts")],
+    entrypoints: [join(ROOT, "src/main.ts"), ...(carried ? [carried] : [])],
+    loader: { ".bin": "file" },
+    // Bun reads no tsconfig.json inside node_modules, where an installed copy is built.
+    jsx: { runtime: "automatic", importSource: "preact", development: false },
     // Bytecode, and a chunk for each lazy import, make the start several times faster.
     bytecode: true,
     splitting: true,
@@ -34,7 +44,8 @@ export async function compile(outfile: string): Promise<void> {
     define: { LAZY_BUILD: JSON.stringify(await sourceHash()) },
     plugins: [withoutSsh],
     compile: {
-      outfile: `${outfile}.new`,
+      outfile: temporary,
+      ...(platform && { target: `bun-${platform}` as const }),
       // Otherwise a bunfig.toml or .env in a task's worktree would run code on the host.
       autoloadBunfig: false,
       autoloadDotenv: false,
@@ -42,13 +53,39 @@ export async function compile(outfile: string): Promise<void> {
       autoloadPackageJson: false,
     },
   });
-  renameSync(`${outfile}.new`, outfile);
+  renameSync(temporary, outfile);
 }
 
-if (import.meta.main) {
-  const [lazy, agent] = [join(ROOT, "dist/lazy"), join(ROOT, "dist/lazy-agent")];
-  await compile(lazy);
-  rmSync(agent, { force: true });
-  linkSync(lazy, agent);
+/** Containers run Linux, so a build for macOS carries the Linux build of its architecture as their agent. */
+async function compileForMac(outfile: string, arch: Arch): Promise<void> {
+  const agent = join(dirname(outfile), `lazy-agent-linux-${arch}.bin`);
+  await compile(agent, `linux-${arch}`);
+  await compile(outfile, `darwin-${arch}`, agent).finally(() => rmSync(agent));
+}
+
+async function build(): Promise<void> {
+  const [lazy, agent] = [join(DIST, "lazy"), join(DIST, "lazy-agent")];
+  await (process.platform === "darwin" ? compileForMac(lazy, process.arch as Arch) : compile(lazy));
+  linkSync(lazy, `${agent}.${process.pid}`);
+  renameSync(`${agent}.${process.pid}`, agent);
   console.error("Built dist/lazy and dist/lazy-agent");
 }
+
+/** Writes an executable for each platform, and their checksums as `sha256sum -c` reads them. */
+async function release(): Promise<void> {
+  const folder = join(DIST, "release");
+  const checksums: string[] = [];
+  rmSync(folder, { recursive: true, force: true });
+  for (const system of ["linux", "darwin"] as const) {
+    for (const arch of ["x64", "arm64"] as const) {
+      const name = `lazy-${system}-${arch}`;
+      const file = join(folder, name);
+      await (system === "darwin" ? compileForMac(file, arch) : compile(file, `linux-${arch}`));
+      checksums.push(`${sha256(await Bun.file(file).bytes())}  ${name}\n`);
+      console.error(`Built dist/release/${name}`);
+    }
+  }
+  await Bun.write(join(folder, "SHA256SUMS"), checksums.join(""));
+}
+
+if (import.meta.main) await (process.argv.includes("--release") ? release() : build());

@@ -10,6 +10,7 @@ import { engine } from "./checks/engine.ts";
 import { git } from "./checks/git.ts";
 import { gitGuards } from "./checks/git-guards.ts";
 import { image } from "./checks/image.ts";
+import { oldAgents } from "./checks/old-agents.ts";
 import { oldImages } from "./checks/old-images.ts";
 import { probe } from "./checks/probe.ts";
 import { repository } from "./checks/repository.ts";
@@ -27,6 +28,7 @@ const CHECKS: Check[] = [
   image,
   oldImages,
   agentBinary,
+  oldAgents,
   credentials,
   daemon,
   store,

@@ -6,9 +6,10 @@ import type { Engine } from "../docker/engine.ts";
 /** Prints a word for each thing that works. `$1` is the agent's command. */
 const SCRIPT = `
 echo shell
-for loader in /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-aarch64.so.1; do
-  [ -e $loader ] && [ ! -e /etc/alpine-release ] && echo glibc
-done
+if [ ! -e /etc/alpine-release ]; then
+  [ -e /lib64/ld-linux-x86-64.so.2 ] && echo glibc-x64
+  [ -e /lib/ld-linux-aarch64.so.1 ] && echo glibc-arm64
+fi
 git --version > /dev/null && echo git
 command -v sudo > /dev/null && echo sudo
 command -v "$1" > /dev/null && echo agent
@@ -37,11 +38,13 @@ export async function probeImage(engine: Engine, probe: Probe): Promise<{ sudo: 
       hint,
     });
   const otherBase = "Start from `lazy-runner`, or from an image based on Debian, Ubuntu or Fedora, such as `node:22`.";
-  if (/exec format error/.test(stderr)) {
-    throw unfit("is for another processor", "Use an image for this machine, or turn on your engine's emulation.");
+  const arch = probe.platform?.replace("linux/", "").replace("amd64", "x64") ?? engine.arch;
+  const hasGlibc = works.has(`glibc-${arch}`);
+  if (/exec format error/.test(stderr) || (!hasGlibc && stdout.includes("glibc"))) {
+    throw unfit("is for another processor", `Use an image for ${arch}.`);
   }
   if (!works.has("shell")) throw unfit("cannot run /bin/sh", otherBase);
-  if (!works.has("glibc")) throw unfit("cannot run lazy-agent, which needs glibc (Alpine has musl)", otherBase);
+  if (!hasGlibc) throw unfit("cannot run lazy-agent, which needs glibc (Alpine has musl)", otherBase);
   if (!works.has("git")) {
     throw unfit("cannot run git", "Install it in the Dockerfile: `RUN apt-get update && apt-get install -y git`.");
   }

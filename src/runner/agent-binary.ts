@@ -10,9 +10,11 @@ export const OWN_PLATFORM: string = `${process.platform}-${process.arch}`;
 /** Where a container has it. */
 export const AGENT_PATH = "/usr/local/bin/lazy-agent";
 
+export const agentsDir = (home: string): string => join(home, "agents");
+
 /** Named by build and never changed, so that replacing lazy cannot disturb a running sandbox. */
 export const agentBinaryPath = (home: string, platform: string): string =>
-  join(home, "agents", `${BUILD}-${platform}`, "lazy-agent");
+  join(agentsDir(home), `${BUILD}-${platform}`, "lazy-agent");
 
 /** The platform of containers: the engine's, unless `run_args` name another. */
 export function agentPlatform(engineArch: string, runArgs: string[]): string {
@@ -25,7 +27,9 @@ const SELF = process.platform === "linux" ? "/proc/self/exe" : process.execPath;
 /** The lazy-agent for a platform such as `linux-x64`: this executable, or the one that it carries. */
 export function agentSource(platform: string): Blob {
   if (platform === OWN_PLATFORM) return Bun.file(SELF);
-  const carried = Bun.embeddedFiles.find((file) => (file as File).name.startsWith(`lazy-agent-${platform}`));
+  const carried = Bun.embeddedFiles.find((file) =>
+    new Bun.Glob(`lazy-agent-${platform}*.bin`).match((file as File).name),
+  );
   if (carried) return carried;
   throw failed(`this lazy carries no agent for ${platform}`, {
     hint: "Remove --platform from run_args, or install the build of lazy for your Docker engine's architecture.",
