@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { usage } from "../common/errors.ts";
+import { refused, usage } from "../common/errors.ts";
 import { plainName } from "../config/schema.ts";
 import { inspectSettings, resolveProfile } from "../config/settings.ts";
 import { branchTip } from "../git/refs.ts";
@@ -8,6 +8,7 @@ import type { Core } from "../tasks/core.ts";
 import { agentFor, codeFor, createTask, type TaskRequest } from "../tasks/create.ts";
 import { checkLaunch } from "../tasks/equip.ts";
 import { settle } from "../tasks/record.ts";
+import { prerequisiteOf } from "../tasks/scheduler.ts";
 import { MAX_ATTEMPTS } from "./compare.ts";
 import { allowedRequest, startTask, taskRequest } from "./create.ts";
 import { defineOperation } from "./operation.ts";
@@ -30,6 +31,8 @@ async function createAttempts(core: Core, requests: TaskRequest[]): Promise<Task
   try {
     for (const request of requests) made.push(await createTask(core, request));
     const [{ id, parent, target }] = made as [Task];
+    const first = prerequisiteOf(core, made[0] as Task);
+    if (first) throw refused(`attempts need a commit to start from, and their parent waits for ${first.code}`);
     const start = parent ? (await settle(core, parent)).tip : await branchTip(core.git, target);
     return core.store.transaction(() => made.map((task) => tasks.update(task.id, { start, attemptOf: id })));
   } catch (error) {

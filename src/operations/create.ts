@@ -27,7 +27,7 @@ export const taskRequest = z.strictObject({
     .optional()
     .describe("The task or branch to land on. An agent's tasks are its own subtasks"),
   after: taskName.optional().describe("Start only once this task is accepted"),
-  checkout: z.string().optional().describe("Leave this out"),
+  checkout: z.string().optional().meta({ forPerson: true }),
 });
 
 /** What a caller may ask for. An agent makes only subtasks of its own, within the limits. */
@@ -90,7 +90,8 @@ export const start = defineOperation({
 });
 
 export const run = defineOperation({
-  description: "Create a task and start it. Returns at once; use lazy_wait for its result.",
+  description:
+    "Create a task and start it. A subtask sees what its parent has committed. Returns at once; use lazy_wait for its result.",
   roles: EVERYONE,
   input: taskRequest,
   async run(core, input, caller): Promise<TaskView> {

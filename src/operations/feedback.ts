@@ -14,7 +14,7 @@ import { type Caller, defineOperation, EVERYONE, longText, senderOf, taskName, w
 import { type TaskView, viewOf } from "./views.ts";
 
 /** Counts a turn that no person asked for, and refuses past the limit. A person's word starts the count again. */
-function attend(core: Core, task: Task, caller: Caller): void {
+export function attend(core: Core, task: Task, caller: Caller): void {
   if (caller.role === "person") {
     core.store.tasks.update(task.id, { unattended: 0, resolves: 0 });
     return;

@@ -1,13 +1,16 @@
 import * as z from "zod";
 import { refused } from "../common/errors.ts";
+import { isActive, isFinished } from "../store/status.ts";
+import type { Task } from "../store/tasks.ts";
 import { type Accepted, acceptTask } from "../tasks/accept.ts";
 import { type Core, withTask } from "../tasks/core.ts";
-import { clearOut, endTask } from "../tasks/end.ts";
+import { clearOut, endTask, withoutLandings } from "../tasks/end.ts";
 import { checkLaunch } from "../tasks/equip.ts";
 import { assertOpen } from "../tasks/queue.ts";
 import { reopenTask } from "../tasks/reopen.ts";
 import { type SyncResult, syncTask } from "../tasks/sync.ts";
 import { takeDown } from "../tasks/take-down.ts";
+import { attend } from "./feedback.ts";
 import { type Caller, defineOperation, EVERYONE, longText, taskName, writableTask } from "./operation.ts";
 import { type TaskView, viewOf } from "./views.ts";
 
@@ -19,10 +22,23 @@ export const sync = defineOperation({
   input: oneTask,
   async run(core, input, caller): Promise<TaskView & SyncResult> {
     const { id } = writableTask(core, input.task, caller);
-    const result = await withTask(core, id, (task) => syncTask(core, task));
+    const result = await withTask(core, id, async (task) => {
+      if (caller.role !== "person") attend(core, task, caller);
+      const synced = await syncTask(core, task);
+      if (synced.result !== "resolving") core.store.tasks.update(id, { unattended: task.unattended });
+      return synced;
+    });
     return { ...viewOf(core.store, id), ...result };
   },
 });
+
+/** Open tasks, by code: its subtasks, which now land on its target, and the other attempts of its set. */
+interface Aftermath {
+  subtasks: string[];
+  rivals: string[];
+}
+
+const openCodes = (tasks: Task[]): string[] => tasks.flatMap(({ code, status }) => (isFinished(status) ? [] : [code]));
 
 export const accept = defineOperation({
   description: "Land a subtask on its parent's branch, as one commit. Only a person can land on any other branch.",
@@ -36,13 +52,16 @@ export const accept = defineOperation({
       .regex(/^[0-9a-f]{7,64}$/)
       .optional()
       .describe("Refuse unless it is still at this commit, the `to` of lazy_diff"),
-    approveFiles: z.array(z.string()).optional(),
+    approveFiles: z.array(z.string()).optional().meta({ forPerson: true }),
     resolve: z.boolean().optional().describe("Send a conflict or a failed check back to its agent"),
   }),
-  async run(core, { task: name, ...options }, caller): Promise<TaskView & Accepted> {
+  async run(core, { task: name, ...options }, caller): Promise<TaskView & Accepted & Aftermath> {
     const { id } = writableTask(core, name, caller);
     const { progress, signal, sign } = caller;
+    const subtasks = openCodes(core.store.tasks.children(id));
     const accepted = await withTask(core, id, (task) => {
+      // Its parent may have ended while this waited.
+      writableTask(core, id, caller);
       if (caller.role !== "person" && !task.parent) {
         throw refused(`only a person can land ${task.code} on ${task.target}`, {
           code: "forbidden",
@@ -51,7 +70,9 @@ export const accept = defineOperation({
       }
       return acceptTask(core, task, { ...options, progress, signal, sign });
     });
-    return { ...viewOf(core.store, id), ...accepted };
+    const view = viewOf(core.store, id);
+    const rivals = view.attemptOf ? openCodes(core.store.tasks.attempts(view.attemptOf)) : [];
+    return { ...view, ...accepted, subtasks, rivals };
   },
 });
 
@@ -68,7 +89,8 @@ async function abandon(
     if (task.status === "abandoned") return true;
     assertOpen(task);
     await clearOut(core, task, `the task was ${verb.toLowerCase()}`);
-    await endTask(core, id, { status: "abandoned", note: input.reason ? `${verb}: ${input.reason}` : `${verb}.` });
+    const note = input.reason ? `${verb}: ${input.reason}` : `${verb}.`;
+    await withoutLandings(core, task, () => endTask(core, id, { status: "abandoned", note }));
     return false;
   });
   return { ...viewOf(core.store, id), already };
@@ -103,24 +125,27 @@ export const reopen = defineOperation({
   },
 });
 
+function assertNoHeirs({ store }: Core, { id, code }: Task): void {
+  const child = store.tasks.children(id).find(({ head, status }) => isActive(status) || (head && !isFinished(status)));
+  if (child)
+    throw refused(`${child.code} builds on the work of ${code}`, { hint: `Accept or close ${child.code} first.` });
+}
+
 export const redo = defineOperation({
   description: "Start a task again from its target's tip, with its prompt, the feedback so far and what was learned.",
   roles: ["person", "builder"],
   input: oneTask,
-  async run(core, input): Promise<TaskView> {
+  async run(core, input, caller): Promise<TaskView> {
     const { store } = core;
     const { id } = store.tasks.resolve(input.task);
     await withTask(core, id, async (task) => {
       assertOpen(task);
-      const child = store.tasks
-        .children(id)
-        .find(({ head, status }) => head && status !== "complete" && status !== "abandoned");
-      if (child)
-        throw refused(`${child.code} builds on the work of ${task.code}`, {
-          hint: `Accept or close ${child.code} first.`,
-        });
+      assertNoHeirs(core, task);
       await checkLaunch(core, task);
+      attend(core, task, caller);
       await clearOut(core, task, "the task starts again");
+      // Its agent could start a subtask until it was stopped.
+      assertNoHeirs(core, task);
       store.tasks.update(id, { intent: { type: "take-down", restart: true } });
       await takeDown(core, id);
     });

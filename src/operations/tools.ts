@@ -21,6 +21,8 @@ export function toolsFor(role: Role): ToolInfo[] {
   const describe = (name: string): ToolInfo => {
     const { description, input, readOnly } = toolOperation(name) as Operation;
     const { $schema, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
+    const offered = Object.entries(inputSchema.properties ?? {}).filter(([, field]) => !Object(field).forPerson);
+    inputSchema.properties = Object.fromEntries(offered);
     return {
       name,
       description,

@@ -12,7 +12,7 @@ import { assertSound } from "../guard/guards.ts";
 import type { Task } from "../store/tasks.ts";
 import { advanceTarget } from "./advance.ts";
 import type { Core } from "./core.ts";
-import { endTask } from "./end.ts";
+import { endTask, withoutLandings } from "./end.ts";
 import { checkLanding } from "./landing-checks.ts";
 import { applyFilters } from "./landing-filters.ts";
 import { runPreAccept } from "./pre-accept.ts";
@@ -48,9 +48,10 @@ export interface Accepted {
   commit: ObjectId | null;
 }
 
-function messageFor(core: Core, task: Task): string {
+/** The agent's last account of its work. */
+export function summaryOf(core: Core, task: Task): string {
   const reply = core.store.turns.of(task.id).findLast(({ number, outcome }) => number !== null && outcome === "done");
-  return `${task.goal}\n\n${keepStart(printable(reply?.text ?? ""), MAX_SUMMARY)}`;
+  return keepStart(printable(reply?.text ?? ""), MAX_SUMMARY);
 }
 
 /** Merges `work` into the target as it is now, and moves the target. Returns the new commit, if there is anything new. */
@@ -101,7 +102,7 @@ async function land(
   const commit = {
     tree,
     parents: options.merge ? [from, work] : [from],
-    message: options.message ?? messageFor(core, task),
+    message: options.message ?? `${task.goal}\n\n${summaryOf(core, task)}`,
   };
   const unsigned = await commitTree(git, commit, { env: identityEnv(identity) });
   const landing = {
@@ -145,7 +146,7 @@ async function sendBack(core: Core, task: Task, settings: Settings, error: unkno
   if (result !== "resolving") {
     const text = `Your work cannot land: ${message}. Your branch now has ${task.target} merged in. Fix this:\n${details.map((line) => `> ${line}`).join("\n")}`;
     store.turns.add({ task: task.id, role: "system", kind: "feedback", text, pending: 1 });
-    enqueue(core, task);
+    enqueue(core, store.tasks.get(task.id));
   }
   store.tasks.update(task.id, { resolves: task.resolves + 1 });
   throw refused(message, {
@@ -155,42 +156,67 @@ async function sendBack(core: Core, task: Task, settings: Settings, error: unkno
   });
 }
 
-/** Lands a task on its target. The caller holds the task. */
-export async function acceptTask(core: Core, asked: Task, options: AcceptOptions): Promise<Accepted> {
-  if (asked.status === "complete") return { result: "already", commit: asked.landed };
-  assertResting(asked);
-  const { id, code } = asked;
-  const settings = loadSettings(core.project);
-  const isThere = hasWorktree(core.project, asked);
+/** All of a resting task's work as one commit. Refuses a worktree that is unsound, or in the middle of a merge. */
+export async function gatherWork(core: Core, task: Task, settings: Settings): Promise<ObjectId> {
+  const { id } = task;
+  const isThere = hasWorktree(core.project, task);
   const [recorded] = await Promise.all([
     settle(core, id),
-    isThere && assertSound(treeOf(core.project, asked, settings.guard.allow_nested), { nested: true }),
+    isThere && assertSound(treeOf(core.project, task, settings.guard.allow_nested), { nested: true }),
   ]);
   await verifyMerge(core, id, recorded);
-  await saveSubmodules(core, asked, recorded.tip);
-  const work = await withEdits(core, core.store.tasks.get(id), recorded.tip);
+  await saveSubmodules(core, task, recorded.tip);
+  return withEdits(core, core.store.tasks.get(id), recorded.tip);
+}
+
+/** Waits for the task's turn in its target's queue, and lands it there. */
+async function queueAndLand(core: Core, asked: Task, settings: Settings, options: AcceptOptions): Promise<Accepted> {
+  const { id, code, target } = asked;
+  const work = await gatherWork(core, asked, settings);
   if (options.reviewed && !work.startsWith(options.reviewed)) {
     throw refused(`${code} has changed since it was reviewed`, {
       code: "task-moved",
       hint: "Nothing was changed. Look at it again.",
     });
   }
-  for (let races = 0; ; races++) {
-    // Its parent may end, and so its target change, while it waits for its turn.
-    const { target } = core.store.tasks.get(id);
-    try {
-      const commit = await core.locks.target.run(target, async () => {
-        const task = core.store.tasks.get(id);
-        if (task.target !== target)
-          throw refused(`${code} has a new target`, { hint: "Its parent has ended. Look at it again." });
-        return land(core, task, work, settings, options);
-      });
-      await completeTask(core, id, commit);
-      return { result: commit ? "landed" : "empty", commit };
-    } catch (error) {
-      const canResolve = errorCode(error) === "conflict" || errorCode(error) === "check-failed";
-      if (options.resolve && canResolve) return sendBack(core, core.store.tasks.get(id), settings, error);
-      if (errorCode(error) !== "moved" || races === MAX_RACES) throw error;
+  if (settings.checks.pre_accept && core.locks.target.isBusy(target))
+    options.progress(`Waiting for the tasks that are ahead of ${code} on their way to ${target}.`);
+  const commit = await core.locks.target.run(target, async () => {
+    const task = core.store.tasks.get(id);
+    // Whoever may land it on its parent may not, for that, land it on the parent's own target.
+    if (task.target !== target) {
+      const hint = "Nothing was changed. Look at it again.";
+      throw refused(`the parent of ${code} has ended, so it now lands on ${task.target}`, { hint });
     }
+    for (let races = 0; ; races++) {
+      options.signal.throwIfAborted();
+      try {
+        const landed = await land(core, task, work, settings, options);
+        // Its parent must not end, and hand it on, between the two.
+        if (task.parent) await completeTask(core, id, landed);
+        return landed;
+      } catch (error) {
+        if (errorCode(error) !== "moved" || races === MAX_RACES) throw error;
+      }
+    }
+  });
+  if (!asked.parent) await completeTask(core, id, commit);
+  return { result: commit ? "landed" : "empty", commit };
+}
+
+/** Lands a task on its target. The caller holds the task. */
+export async function acceptTask(core: Core, asked: Task, options: AcceptOptions): Promise<Accepted> {
+  if (asked.status === "complete") return { result: "already", commit: asked.landed };
+  assertResting(asked);
+  if (options.merge && asked.fork) {
+    const hint = "Accept it without --merge, which lands only its own changes.";
+    throw refused(`the commits of ${asked.code} include those of a parent that has ended`, { hint });
+  }
+  const settings = loadSettings(core.project);
+  try {
+    return await withoutLandings(core, asked, () => queueAndLand(core, asked, settings, options));
+  } catch (error) {
+    if (!options.resolve || (errorCode(error) !== "conflict" && errorCode(error) !== "check-failed")) throw error;
+    return sendBack(core, core.store.tasks.get(asked.id), settings, error);
   }
 }

@@ -16,44 +16,54 @@ export interface End {
   landed?: ObjectId | null;
 }
 
-/** Where each subtask left the task's branch. */
-async function forksOf(core: Core, task: Task): Promise<Map<string, ObjectId>> {
-  const forks = new Map<string, ObjectId>();
-  for (const child of core.store.tasks.children(task.id)) {
-    if (!child.head || child.status === "complete") continue;
-    const [own, other] = await Promise.all([branchTip(core.git, task.branch), branchTip(core.git, child.branch)]);
-    const base = await core.git.run(["merge-base", own ?? task.head ?? child.head, other ?? child.head], {
-      allow: [1],
-    });
-    if (base) forks.set(child.id, child.fork ?? base);
+/** Runs `work` while no subtask can land on the task. Such a landing would be lost if the task ended meanwhile. */
+export function withoutLandings<T>(core: Core, task: Task, work: () => Promise<T>): Promise<T> {
+  return core.locks.target.run(task.branch, work);
+}
+
+/** Calls `store` with the task's last commit, at a moment when none of its subtasks is making a branch from it. */
+async function withSubtasksStill(core: Core, task: Task, store: (tip?: ObjectId) => void): Promise<void> {
+  const children = core.store.tasks.children(task.id);
+  if (children.length === 0) return store();
+  const hold = async ([child, ...others]: Task[]): Promise<void> => {
+    if (child) return core.locks.branch.run(child.id, () => hold(others));
+    store((await branchTip(core.git, task.branch)) ?? task.head ?? undefined);
+  };
+  await core.locks.task.run("create", () => hold(core.store.tasks.children(task.id).filter(({ head }) => !head)));
+}
+
+function storeEnd({ store }: Core, task: Task, { status, note, landed }: End, tip?: ObjectId): void {
+  const { id } = task;
+  const reason = status === "abandoned" ? note : null;
+  const { parent, target } = store.tasks.update(id, {
+    status,
+    landed,
+    reason,
+    progress: null,
+    retryAt: null,
+    intent: { type: "take-down" },
+  });
+  store.requests.closeQuestions(id);
+  if (note) store.turns.addNote(id, note);
+  for (const child of store.tasks.children(id).filter((each) => each.status !== "complete")) {
+    const fork = child.head || child.start ? (child.fork ?? tip) : null;
+    store.tasks.update(child.id, { parent, target, fork, standing: null });
+    store.turns.addNotice(child.id, `The parent task ${task.code} is ${status}, so this task now lands on ${target}.`);
   }
-  return forks;
+  if (parent && landed && !isFinished(store.tasks.get(parent).status)) {
+    store.turns.addNotice(parent, `The subtask ${task.code} was accepted into your branch.`);
+    store.tasks.update(parent, { verdict: null });
+  }
 }
 
 /**
  * Ends a task, and hands its subtasks to its own target. The state and the intent are stored in one step; if taking the
  * worktree down then fails, the tick tries again. The caller holds the task.
  */
-export async function endTask(core: Core, id: string, { status, note, landed }: End): Promise<void> {
+export async function endTask(core: Core, id: string, end: End): Promise<void> {
   const { store } = core;
   const task = store.tasks.get(id);
-  const forks = await forksOf(core, task);
-  store.transaction(() => {
-    const reason = status === "abandoned" ? note : null;
-    store.tasks.update(id, { status, landed, reason, progress: null, retryAt: null, intent: { type: "take-down" } });
-    store.requests.closeQuestions(id);
-    if (note) store.turns.addNote(id, note);
-    for (const child of store.tasks.children(id).filter((each) => each.status !== "complete")) {
-      store.tasks.update(child.id, { parent: task.parent, target: task.target, fork: forks.get(child.id) });
-      store.turns.addNotice(
-        child.id,
-        `The parent task ${task.code} is ${status}, so this task now lands on ${task.target}.`,
-      );
-    }
-    if (task.parent && landed && !isFinished(store.tasks.get(task.parent).status)) {
-      store.turns.addNotice(task.parent, `The subtask ${task.code} was accepted into your branch.`);
-    }
-  });
+  await withSubtasksStill(core, task, (tip) => store.transaction(() => storeEnd(core, task, end, tip)));
   await takeDown(core, id).catch((error: unknown) => {
     core.log(`taking down ${task.code}: ${errorText(error)}`);
     store.tasks.update(id, { progress: `its worktree is still there: ${errorText(error)}` });

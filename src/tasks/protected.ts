@@ -4,7 +4,8 @@ import type { Git, ObjectId } from "../git/git.ts";
 export async function protectedEdits(git: Git, patterns: string[], from: ObjectId, to: ObjectId): Promise<string[]> {
   if (patterns.length === 0) return [];
   const globs = patterns
-    .flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, "")}/**`])
+    .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""))
+    .flatMap((pattern) => [pattern, `${pattern}/**`])
     .map((pattern) => new Bun.Glob(pattern));
   const edited = await git.fields(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=a", from, to]);
   return edited.filter((path) => globs.some((glob) => glob.match(path)));

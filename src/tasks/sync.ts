@@ -34,7 +34,7 @@ Resolve each so that the intent of both sides holds, stage it with \`git add\`, 
 }
 
 /** The branch with everything committed, uncommitted edits too. A sandbox is started only if there are some. */
-async function commitEverything(core: Core, task: Task): Promise<Recorded> {
+export async function commitEverything(core: Core, task: Task): Promise<Recorded> {
   const recorded = await settle(core, task.id);
   const isClean = !recorded.unmerged && (await withEdits(core, task, recorded.tip)) === recorded.tip;
   return isClean ? recorded : settle(core, task.id, { commit: LEFTOVER_MESSAGE });
@@ -52,7 +52,13 @@ export function finishSync(core: Core, id: string, to: ObjectId): void {
 }
 
 /** Merges the target into the task. A clean merge uses no model; conflicts go to its agent. The caller holds the task. */
-export async function syncTask(core: Core, task: Task): Promise<SyncResult> {
+export function syncTask(core: Core, { id, parent, target }: Task): Promise<SyncResult> {
+  const merge = (): Promise<SyncResult> => mergeTarget(core, core.store.tasks.get(id));
+  // Its parent must not end in the middle.
+  return parent ? core.locks.target.run(target, merge) : merge();
+}
+
+async function mergeTarget(core: Core, task: Task): Promise<SyncResult> {
   const { store, git } = core;
   assertResting(task);
   const recorded = await commitEverything(core, task);
