@@ -1,7 +1,7 @@
 import { abortable } from "../common/async.ts";
 import { errorCode, errorText } from "../common/errors.ts";
 import { assess, MAX_AGE_DAYS, walkChain } from "./chain.ts";
-import type { Image, ImageRequest, Recipe } from "./recipe.ts";
+import { type Image, type ImageRequest, LABEL, type Recipe } from "./recipe.ts";
 import type { Workshop } from "./workshop.ts";
 
 export type { ImageRequest } from "./recipe.ts";
@@ -91,14 +91,19 @@ export interface StagedImages {
   discard(): Promise<void>;
 }
 
-/** Rebuilds all the images that these agents need, current or not. */
+/** Rebuilds the images that these agents need, current or not. */
 export function stageImages(
   request: Omit<ImageRequest, "install">,
   installs: ImageRequest["install"][],
 ): Promise<StagedImages> {
   return inWorkshop({ ...request, install: null }, async (workshop) => {
-    const rebuild = async (recipe: Recipe): Promise<Image> =>
-      workshop.build(recipe, (await assess(request.engine, recipe)).image, request.rebuild === "scratch");
+    const fromScratch = request.rebuild === "scratch";
+    const rebuild = async (recipe: Recipe): Promise<Image> => {
+      const { image, changed } = await assess(request.engine, recipe);
+      // Someone who tries their own Dockerfile should not wait for a default image that is current.
+      const isOnlyBase = request.settings.docker.dockerfile && !recipe.labels[LABEL.project];
+      return image && isOnlyBase && !changed && !fromScratch ? image : workshop.build(recipe, image, fromScratch);
+    };
     const images: Image[] = [];
     for (const install of installs) images.push(await walkChain({ ...request, install }, rebuild));
     return { images, commit: () => workshop.commit(), discard: () => workshop.discard() };

@@ -252,6 +252,7 @@ describeContainers("the agent's layer", () => {
       expect(plain).toMatchObject({ name: await defaultImage(), log: "" });
       const custom = await imageProject({ "Dockerfile.lazy": "FROM lazy-runner\nENV A=1\n" }).ensure({
         install: pinned,
+        rebuild: "cached",
       });
       expect(custom.log.match(/^Building/gm)).toHaveLength(1);
       expect(inImage(custom.id, "claude --version")).toStartWith(`${pinned.version} `);
