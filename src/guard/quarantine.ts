@@ -21,7 +21,7 @@ function freeName(dir: string, name: string): string {
  * Runs `act` with `dir` as the working directory. A process that the agent left running could swap a folder on the way
  * for a link to the user's repository at any moment; a working directory stays the folder that was checked.
  */
-function pinned<T>(dir: string, act: () => T): T {
+export function pinned<T>(dir: string, act: () => T): T {
   const previous = process.cwd();
   process.chdir(dir);
   try {

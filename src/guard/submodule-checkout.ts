@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { errorText, refused } from "../common/errors.ts";
 import { readText, unlessMissing } from "../common/files.ts";
@@ -8,6 +8,7 @@ import { followFiles } from "../git/move-branch.ts";
 import { commitTree, resolveAll } from "../git/refs.ts";
 import { hasCommit, type SubmoduleSeed } from "../git/submodules.ts";
 import { listEdits, stage } from "./edits.ts";
+import { pinned } from "./quarantine.ts";
 
 /** A seed that borrows from `store`, whose objects the new repository will see at `objects`. */
 export function seedFrom(store: string, objects: string, head: ObjectId, settings: ConfigEntry[]): SubmoduleSeed {
@@ -37,8 +38,10 @@ export function folderContent(folder: string): string[] | undefined {
   return unlessMissing(() => (realpathSync(folder) === folder ? readdirSync(folder) : undefined));
 }
 
+/** Gives a submodule's folder its `.git` file, unless it has one. Without it, the parent sees none of its commits. */
 export function linkFolder(folder: string, gitDir: string): void {
-  writeFileSync(join(folder, ".git"), `gitdir: ${gitDir}\n`, { flag: "wx" });
+  if (lstatSync(join(folder, ".git"), { throwIfNoEntry: false })) return;
+  pinned(folder, () => writeFileSync(".git", `gitdir: ${gitDir}\n`, { flag: "wx" }));
 }
 
 export async function headOf(git: Git): Promise<ObjectId | undefined> {

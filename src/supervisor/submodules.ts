@@ -29,7 +29,7 @@ export async function submoduleState(
   const isNew = !hasRepository(gitDir);
   if (!content?.length || (isNew && !(seed?.objects && existsSync(seed.objects)))) return { head: null, extras: [] };
   if (isNew && seed) createRepository(gitDir, seed);
-  if (!content.includes(".git")) linkFolder(folder, gitDir);
+  linkFolder(folder, gitDir);
   const git = await open(request);
   let head = await headOf(git);
   if (!head) return { head: null, extras: [] };

@@ -33,6 +33,7 @@ export async function openSubmodule(tree: TaskTree, submodule: Submodule): Promi
   if (!hasRepository(gitDir) || !folderContent(join(tree.path, submodule.path))?.length) return undefined;
   // The user may have initialised the submodule, or moved the project, since the task began.
   if (submodule.store) borrowObjects(gitDir, join(submodule.store, "objects"));
+  linkFolder(join(tree.path, submodule.path), gitDir);
   return openWorktree(tree, submodule);
 }
 

@@ -58,6 +58,8 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   if (hasWorktree(project, task)) return { checkout: Promise.resolve() };
   const tip = await core.locks.branch.run(id, () => ensureBranch(core, id));
   const tree = treeOf(project, task);
+  // A checkout that a crash cut short has its git directory, and never had anybody's work in it.
+  if (!task.worktree && existsSync(tree.adminDir)) rmSync(tree.path, { recursive: true, force: true });
   if (existsSync(tree.path)) {
     const aside = `${tree.path}.found-${Date.now()}`;
     renameSync(tree.path, aside);
@@ -67,7 +69,7 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   if (task.worktree) store.turns.addNotice(id, "The worktree was gone, so lazy made it again from the task's branch.");
   store.tasks.update(id, { worktree: null, prepared: null });
   rmSync(tree.adminDir, { recursive: true, force: true });
-  for (const dir of [tree.path, tree.adminDir]) mkdirSync(dir, { recursive: true });
+  for (const dir of [tree.adminDir, tree.path]) mkdirSync(dir, { recursive: true });
   const { dotGit, commondir, gitdir } = pointerContents(tree);
   // The lock keeps `git worktree prune` away, also while the home's disk is not mounted.
   const files = { locked: "a task of lazy's\n", gitdir, commondir, HEAD: `ref: ${branchRef(task.branch)}\n` };

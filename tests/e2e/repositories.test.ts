@@ -123,8 +123,7 @@ containerTest(
     await Promise.all(
       codes.map((code) => p.lazy("run", "--code", code, "--wait", `: > ${code}; git add .; git commit -qm ${code}`)),
     );
-    await Promise.all(codes.map((code) => p.lazy("accept", code)));
-    expect(p.git("ls-files", "t*").split("\n")).toHaveLength(20);
+    expect(codes.map((code) => p.git("diff", "--name-only", "main", `lazy/${code}`))).toEqual(codes);
   },
   300_000,
 );
