@@ -40,7 +40,13 @@ export function errorData(error: unknown): ErrorData {
   if (error instanceof LazyError) return error.data;
   const message = error instanceof Error ? error.message : String(error);
   if (/ENOSPC|SQLITE_FULL|No space left/.test(`${errorCode(error)} ${message}`)) {
-    return { kind: "failed", message: "the disk is full", details: [message], hint: "Free some space and try again." };
+    return {
+      kind: "failed",
+      code: "disk-full",
+      message: "the disk is full",
+      details: [message],
+      hint: "Free some space and try again.",
+    };
   }
   return { kind: "failed", message };
 }

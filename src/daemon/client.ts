@@ -1,6 +1,6 @@
 import { mkdirSync, openSync } from "node:fs";
 import { connect, type Socket } from "node:net";
-import { CREDENTIAL_VARIABLES, pickEnv } from "../common/env.ts";
+import { CREDENTIAL_VARIABLES, type Env, pickEnv } from "../common/env.ts";
 import { errorCode, failed, LazyError, refused } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
 import { BUILD, VERSION } from "../common/version.ts";
@@ -30,6 +30,18 @@ function tryConnect(path: string): Promise<Socket | undefined> {
   return new Promise((resolve) => {
     const socket: Socket = connect(path, () => resolve(socket)).once("error", () => resolve(undefined));
   });
+}
+
+/** Keys travel with each request instead: every program that the daemon starts would inherit them. */
+function daemonEnv({ env, home }: Project): Env {
+  const credentials = Object.fromEntries(CREDENTIAL_VARIABLES.map((name) => [name, undefined]));
+  // On macOS, a company's certificate authority is in the keychain.
+  return {
+    NODE_USE_SYSTEM_CA: process.platform === "darwin" ? "1" : undefined,
+    ...env,
+    LAZY_HOME: home,
+    ...credentials,
+  };
 }
 
 /** A command's way to its project's daemon, which it starts if need be. */
@@ -88,7 +100,7 @@ export class DaemonClient {
   }
 
   async restart(): Promise<DaemonStatus> {
-    const old = await this.control({ type: "restart", executable: process.execPath });
+    const old = await this.control({ type: "restart", executable: process.execPath, env: daemonEnv(this.project) });
     while (old && (await this.status())?.pid === old.pid) await Bun.sleep(START_POLL_MS);
     return this.start();
   }
@@ -147,14 +159,9 @@ export class DaemonClient {
     (await import("../store/store.ts")).readStore(project).db.close();
     mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
     const log = openSync(daemonLog(project), "a", 0o600);
-    const env = {
-      ...project.env,
-      LAZY_HOME: project.home,
-      ...Object.fromEntries(CREDENTIAL_VARIABLES.map((name) => [name, undefined])),
-    };
     const keeper = Bun.spawn([process.execPath, "daemon", "keep"], {
       cwd: project.root,
-      env,
+      env: daemonEnv(project),
       detached: true,
       stdio: ["ignore", log, log],
     });

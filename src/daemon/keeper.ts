@@ -10,15 +10,29 @@ export const RESTART_CODE = 75;
 const MAX_QUICK_FAILURES = 3;
 const QUICK_MS = 10_000;
 
+const STRAGGLER_MS = 3000;
+
+/** A dead daemon's git commands go on. They end soon, and the next daemon must not repeat a step beside them. */
+async function untilGroupEnds(leader: number): Promise<void> {
+  try {
+    for (const began = performance.now(); performance.now() - began < STRAGGLER_MS; await Bun.sleep(5)) {
+      process.kill(-leader, 0);
+    }
+  } catch {
+    // There is no process left in the group.
+  }
+}
+
 /** The daemon's parent. It starts a dead daemon again, and holds exported keys for it in memory alone. */
 export async function keepDaemon(project: Project): Promise<number> {
   if (!takeLock(project, "keeper")) return 0;
-  let kept: Keepsake = { credentials: {}, executable: process.execPath };
+  let kept: Keepsake = { credentials: {}, executable: process.execPath, env: project.env };
   for (let failures = 0; failures < MAX_QUICK_FAILURES && existsSync(project.stateDir); ) {
     const began = performance.now();
     const daemon = Bun.spawn([kept.executable, "daemon", "serve"], {
       cwd: project.root,
-      env: project.env,
+      env: kept.env,
+      detached: true,
       stdio: [Buffer.from(JSON.stringify(kept.credentials)), "inherit", "inherit"],
       serialization: "json",
       ipc: (message: Keepsake) => {
@@ -28,6 +42,7 @@ export async function keepDaemon(project: Project): Promise<number> {
     process.removeAllListeners("SIGTERM").on("SIGTERM", () => daemon.kill());
     const code = await daemon.exited;
     if (code === 0) return 0;
+    await untilGroupEnds(daemon.pid);
     const wasKilled = daemon.signalCode === "SIGKILL";
     failures = code === RESTART_CODE || wasKilled || performance.now() - began > QUICK_MS ? 0 : failures + 1;
   }

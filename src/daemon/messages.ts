@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Env } from "../common/env.ts";
 import type { ErrorData } from "../common/errors.ts";
 import { sha256 } from "../common/text.ts";
 import type { Project } from "../config/project.ts";
@@ -13,8 +14,8 @@ export type Request = { credentials: Record<string, string> } & (
   | { type: "tool"; build: string; name?: string; input?: unknown }
   | { type: "status" }
   | { type: "stop" }
-  /** Ends the daemon, and has its keeper start `executable` in its place. */
-  | { type: "restart"; executable: string }
+  /** Ends the daemon, and has its keeper start another in its place. */
+  | ({ type: "restart" } & Successor)
 );
 
 export type ClientMessage = Request | SessionInput | { type: "signed"; commit: string };
@@ -37,10 +38,15 @@ export interface DaemonStatus {
   sessions: number;
 }
 
-/** Between the daemon and its keeper. */
-export interface Keepsake {
-  credentials: Record<string, string>;
+/** How the next daemon is started. */
+export interface Successor {
   executable: string;
+  env: Env;
+}
+
+/** Between the daemon and its keeper. */
+export interface Keepsake extends Successor {
+  credentials: Record<string, string>;
 }
 
 export const daemonSocket = (project: Project): string => socketPath(sha256(project.gitDir).slice(0, 20));

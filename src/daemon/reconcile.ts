@@ -1,4 +1,4 @@
-import { errorText } from "../common/errors.ts";
+import { errorCode, errorText } from "../common/errors.ts";
 import type { Settings } from "../config/schema.ts";
 import { inspectSettings } from "../config/settings.ts";
 import { repairTree, ScanBudget } from "../guard/guards.ts";
@@ -16,8 +16,10 @@ import { finishSync } from "../tasks/sync.ts";
 import { clean, takeDown } from "../tasks/take-down.ts";
 import { hasStrayPrivateHead, hasWorktree, treeOf } from "../tasks/tree.ts";
 import { superviseTurn } from "../tasks/turn.ts";
+import { removeOrphans } from "./orphans.ts";
 
 const MEASURED_PER_TICK = 20;
+const TICKS_PER_SWEEP = 15;
 
 /** Finishes or undoes the step that a task's intent names. */
 async function finishIntent(core: Core, task: Task): Promise<void> {
@@ -32,7 +34,27 @@ async function finishIntent(core: Core, task: Task): Promise<void> {
   } else if (await resumeMove(core, task.branch, move, () => advanceTask(core, id, move))) {
     return finishSync(core, id, intent.to);
   }
-  core.store.tasks.update(id, { intent: null });
+  core.store.tasks.update(id, { intent: null, progress: null });
+}
+
+/** A step that keeps failing, such as on a lock that a power cut left, needs a person to see why. */
+function explainDelay(core: Core, id: string, error: unknown): never {
+  const progress = `lazy keeps trying to finish its last step: ${errorText(error)}`;
+  if (core.store.tasks.get(id).progress !== progress) core.store.tasks.update(id, { progress });
+  throw error;
+}
+
+/** Takes up the sandbox of a task that rests. Its agent may still run, if it was stopped while the engine was away. */
+async function relink(core: Core, id: string): Promise<void> {
+  const sandbox = await findSandbox(core, id).catch((error: unknown) => {
+    if (errorCode(error) !== "no-engine") throw error;
+  });
+  if (!sandbox) return;
+  const turn = core.store.turns.latest(id);
+  if (turn && turn.outcome !== "running") await sandbox.call("stop", { id: turn.id });
+  await withTask(core, id, async (task) => {
+    if (task.unrecorded && needsPerson(task.status)) await settle(core, id);
+  });
 }
 
 /** Stops a sandbox in which nothing runs. It comes back, with what was installed in it, when it is next needed. */
@@ -54,6 +76,7 @@ export class Reconciler {
   private readonly budget = new ScanBudget();
   private readonly lastProblem = new Map<string, string>();
   private readonly underWay = new Set<string>();
+  private ticks = 0;
 
   constructor(private readonly core: Core) {}
 
@@ -64,10 +87,7 @@ export class Reconciler {
       if (task.kind === "check") this.attend(task, () => endTask(core, task.id, { status: "abandoned" }));
       if (task.status === "pairing") this.attend(task, (current) => recoverPairing(core, current));
       if (task.status === "working" || task.status === "pairing" || !task.runner || task.kind === "check") continue;
-      this.start(
-        `link ${task.id}`,
-        async () => (await findSandbox(core, task.id)) && task.unrecorded && settle(core, task.id),
-      );
+      this.start(`link ${task.id}`, () => relink(core, task.id));
     }
     this.resumeSteps();
   }
@@ -79,6 +99,13 @@ export class Reconciler {
     const started = core.store.tasks.where(
       "status NOT IN ('complete', 'abandoned', 'backlog') AND worktree IS NOT NULL",
     );
+    for (const { id, status, runner, unrecorded } of started) {
+      const isAdrift = runner && unrecorded && needsPerson(status) && !core.sandboxes.has(id) && !core.busy.has(id);
+      if (isAdrift) this.start(`link ${id}`, () => relink(core, id));
+    }
+    if (this.ticks++ % TICKS_PER_SWEEP === 0 && settings?.runner.type === "docker") {
+      this.start("orphans", () => removeOrphans(core));
+    }
     this.start("guards", () => this.guard(started, settings));
     this.start("standings", async () => {
       const resting = started.filter(({ status, kind }) => needsPerson(status) && kind === "task");
@@ -101,7 +128,9 @@ export class Reconciler {
   private resumeSteps(): void {
     const { core } = this;
     for (const task of core.store.tasks.where("intent IS NOT NULL"))
-      this.attend(task, (current) => finishIntent(core, current));
+      this.attend(task, (current) =>
+        finishIntent(core, current).catch((error: unknown) => explainDelay(core, task.id, error)),
+      );
     for (const { id } of core.store.tasks.inStatus("working")) if (!core.turns.has(id)) superviseTurn(core, id);
     core.schedule();
   }

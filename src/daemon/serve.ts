@@ -3,11 +3,12 @@ import { createServer, type Server } from "node:net";
 import { errorText } from "../common/errors.ts";
 import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
+import { WAITS_FOR_KEY } from "../tasks/patience.ts";
 import { assembleCore, type DashboardLink } from "./assemble.ts";
 import { type Control, serveClient } from "./connection.ts";
 import { RESTART_CODE } from "./keeper.ts";
 import { takeLock } from "./lock.ts";
-import { type DaemonStatus, daemonSocket, type Keepsake } from "./messages.ts";
+import { type DaemonStatus, daemonSocket, type Keepsake, type Successor } from "./messages.ts";
 import { Reconciler } from "./reconcile.ts";
 
 const TICK_MS = 4000;
@@ -26,27 +27,28 @@ export function serveDaemon(project: Project, credentials: Record<string, string
     rmSync(socket, { force: true });
     return process.exit(code);
   };
-  const tellKeeper = (executable: string, then?: () => void): void => {
-    const keepsake: Keepsake = { credentials: core.keyring.exported(), executable };
+  const tellKeeper = ({ executable, env }: Successor, then?: () => void): void => {
+    const keepsake: Keepsake = { credentials: core.keyring.exported(), executable, env };
     if (process.connected) process.send?.(keepsake, undefined, undefined, then);
     else then?.();
   };
   const control: Control = {
     remember(given) {
       if (!core.keyring.remember(given)) return;
-      tellKeeper(process.execPath);
+      tellKeeper({ executable: process.execPath, env: project.env });
       // A task that waits for a key need not wait for its next try.
       for (const { id, reason } of core.store.tasks.inStatus("queued")) {
-        if (reason?.includes("credential")) core.store.tasks.update(id, { retryAt: null });
+        if (reason?.startsWith(WAITS_FOR_KEY)) core.store.tasks.update(id, { retryAt: null });
       }
       core.schedule();
+      core.bell.ring();
     },
     answer(request) {
       const sessions = [...core.sandboxes.values()].reduce((sum, sandbox) => sum + sandbox.sessions, 0);
       const value: DaemonStatus = { pid: process.pid, version: VERSION, build: BUILD, sessions };
       if (request.type === "stop") return { value, afterwards: () => exit(0) };
       if (request.type !== "restart") return { value };
-      return { value, afterwards: () => tellKeeper(request.executable, () => exit(RESTART_CODE)) };
+      return { value, afterwards: () => tellKeeper(request, () => exit(RESTART_CODE)) };
     },
   };
   const listen = (): Server => {

@@ -7,7 +7,7 @@ import { linkLost, readAll } from "./wire.ts";
 /** The largest message of a call, in either direction. */
 export const MAX_MESSAGE_BYTES: number = 96 << 20;
 
-const SETTINGS = { initialWindowSize: 1 << 20, maxConcurrentStreams: 256, maxHeaderListSize: 1 << 17 };
+const SETTINGS = { initialWindowSize: 1 << 20, maxConcurrentStreams: 1024, maxHeaderListSize: 1 << 17 };
 const SESSION = { settings: SETTINGS, maxSessionMemory: 256 };
 
 /** One side's functions. A call carries JSON both ways; a stream carries bytes, after a head of JSON each way. */

@@ -1,4 +1,4 @@
-import { errorCode, refused } from "../common/errors.ts";
+import { errorCode, errorData, refused } from "../common/errors.ts";
 import { checkoutOf } from "../git/checkouts.ts";
 import type { ObjectId } from "../git/git.ts";
 import { followFiles, moveBranch } from "../git/move-branch.ts";
@@ -60,7 +60,7 @@ export async function resumeMove(
     return true;
   } catch (error) {
     // The dead daemon's git may still hold a lock; the next tick tries again.
-    if (errorCode(error) === "git" || errorCode(error) === "moved") throw refused(`${branch} cannot be moved yet`);
-    return false;
+    if (errorCode(error) !== "git" && errorCode(error) !== "moved") return false;
+    throw refused(`${branch} cannot be moved yet`, { details: errorData(error).details });
   }
 }

@@ -1,13 +1,14 @@
-import { errorCode, errorText } from "../common/errors.ts";
+import { errorText } from "../common/errors.ts";
 import type { Settings } from "../config/schema.ts";
 import { listCommits } from "../git/refs.ts";
 import { repairTree } from "../guard/guards.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Turn } from "../store/turns.ts";
-import { checkReport, runCheck } from "./checks.ts";
+import { checkReport, ensureSetup, runCheck } from "./checks.ts";
 import type { ActiveTurn, Core } from "./core.ts";
 import type { Digest, Ending } from "./digest.ts";
-import { loseSession } from "./equip.ts";
+import { equip, loseSession } from "./equip.ts";
+import { isSandboxDeath, whenEngineAnswers } from "./patience.ts";
 import { LEFTOVER_MESSAGE, recordOrRebuild, verifyMerge } from "./record.ts";
 import { measure } from "./revision.ts";
 import { ensureSandbox } from "./sandboxes.ts";
@@ -17,6 +18,8 @@ import { treeOf } from "./tree.ts";
 export const PREEMPTED = "new feedback arrived";
 
 const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 60_000;
+const HARVEST_TRIES = 3;
 
 /** Where a usage limit came with no time. */
 const LIMIT_RETRY_MS = 15 * 60_000;
@@ -36,7 +39,7 @@ interface Harvest {
 }
 
 /** Records what the turn did and, if it ended well, checks it. It fills `into` as it goes, since a later step may throw. */
-async function harvest(core: Core, run: TurnRun, isDone: boolean, into: Harvest): Promise<void> {
+async function harvest(core: Core, run: TurnRun, isDone: boolean, isRetry: boolean, into: Harvest): Promise<void> {
   const { store, git, project } = core;
   const { task: id, fromCommit, checks } = run.turn;
   const found = await ensureSandbox(core, id);
@@ -57,11 +60,28 @@ async function harvest(core: Core, run: TurnRun, isDone: boolean, into: Harvest)
   into.turn = { commits, toCommit: tip };
   into.task = { standing, verdict: null };
   if (merged) throw merged;
-  const check = isDone && (await runCheck("post_turn", { ...run, sandbox }));
+  if (!isDone || !run.settings.checks.post_turn) return;
+  if (isRetry || sandbox !== found) {
+    await equip(core, sandbox, store.tasks.get(id), run.settings);
+    await ensureSetup(core, id, { ...run, sandbox });
+  }
+  const check = await runCheck("post_turn", { ...run, sandbox });
   if (!check) return;
   into.turn.checks = [...checks, check];
   into.task.verdict = check.status;
   if (check.status !== "passed") store.turns.addNotice(id, checkReport(check));
+}
+
+/** A sandbox that dies after its agent has finished is brought back, which is far cheaper than the turn again. */
+async function harvestPatiently(core: Core, run: TurnRun, isDone: boolean, into: Harvest): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      const isRetry = tries > 1 || !core.sandboxes.has(run.turn.task);
+      return await whenEngineAnswers(run, () => harvest(core, run, isDone, isRetry, into));
+    } catch (error) {
+      if (!isSandboxDeath(error) || tries === HARVEST_TRIES) throw error;
+    }
+  }
 }
 
 /** The task's state after a turn. */
@@ -85,7 +105,11 @@ function nextState(
     const retryAt = resetsAt ?? now + LIMIT_RETRY_MS;
     return { ...queued, reason: `waits for the usage limit to reset at ${new Date(retryAt).toISOString()}`, retryAt };
   }
-  const retry = { reason, retries: task.retries + 1, retryAt: now + FIRST_RETRY_MS * 2 ** task.retries };
+  const retry = {
+    reason,
+    retries: task.retries + 1,
+    retryAt: now + Math.min(FIRST_RETRY_MS * 2 ** task.retries, LONGEST_RETRY_MS),
+  };
   if (task.retries < limit) {
     if (trouble === "session-lost") return { ...queued, retries: retry.retries };
     if (trouble === "overloaded") return { ...queued, ...retry };
@@ -109,12 +133,14 @@ export async function finishTurn(
   let ending = verdict;
   if (run && run.turn.cursor !== null) {
     try {
-      await harvest(core, run, ending.outcome === "done", found);
+      await harvestPatiently(core, run, ending.outcome === "done", found);
     } catch (error) {
-      const died = errorCode(error) === "link-lost" || errorCode(error) === "no-engine";
       const problem = [ending.problem, errorText(error)].filter(Boolean).join("\n");
       if (ending.outcome !== "done") ending = { ...ending, problem };
-      else ending = died ? { outcome: "interrupted", problem, trouble: "sandbox" } : { outcome: "failed", problem };
+      else
+        ending = isSandboxDeath(error)
+          ? { outcome: "interrupted", problem, trouble: "sandbox" }
+          : { outcome: "failed", problem };
     }
   }
   // An agent may answer a stop by exiting well, and a stopped task must stay stopped.

@@ -5,11 +5,12 @@ import { abortable } from "../common/async.ts";
 import { errorCode, refused } from "../common/errors.ts";
 import { loadSettings, resolveProfile } from "../config/settings.ts";
 import { placesOf } from "../runner/places.ts";
-import type { Transport } from "../runner/runner.ts";
+import type { SandboxPlan, Transport } from "../runner/runner.ts";
 import { Sandbox } from "../runner/sandbox.ts";
 import { isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
+import { isSandboxDeath } from "./patience.ts";
 import { hasWorktree } from "./tree.ts";
 import { ensureWorktree } from "./worktree.ts";
 
@@ -19,6 +20,8 @@ export interface SandboxNeeds {
   progress?: (line: string) => void;
   signal?: AbortSignal;
 }
+
+const REPLACED = "The sandbox was replaced. What was installed or running outside the worktree is gone.";
 
 async function adopt(core: Core, id: string, transport: Transport): Promise<Sandbox> {
   const sandbox = await Sandbox.connect(transport, core.serviceFor(id));
@@ -31,7 +34,8 @@ async function adopt(core: Core, id: string, transport: Transport): Promise<Sand
 async function running(core: Core, task: Task): Promise<Sandbox | undefined> {
   const linked = core.sandboxes.get(task.id);
   if (linked?.link.isOpen) return linked;
-  const transport = task.runner && (await core.runners[task.runner].reconnect(task));
+  // Without a fingerprint its start was cut short, and its git directory may lack the index.
+  const transport = task.runner && task.fingerprint && (await core.runners[task.runner].reconnect(task));
   if (!transport) return undefined;
   try {
     return await adopt(core, task.id, transport);
@@ -82,6 +86,22 @@ async function mountsHold(sandbox: Sandbox): Promise<boolean> {
   }
 }
 
+/** The caller holds the sandbox's lock. The runner is stored first, so that a crash leaves nothing unaccounted for. */
+async function start(core: Core, id: string, runner: Task["runner"], plan: SandboxPlan): Promise<Sandbox> {
+  const { tasks } = core.store;
+  const { checkout } = await ensureWorktree(core, id);
+  const task = tasks.update(id, { runner, container: plan.container });
+  try {
+    const { transport, isNew } = await plan.start(task, checkout);
+    tasks.update(id, { fingerprint: plan.fingerprint, prepared: isNew ? null : undefined });
+    return await adopt(core, id, transport);
+  } catch (error) {
+    await checkout.catch(() => {});
+    await discard(core, task).catch(() => {});
+    throw error;
+  }
+}
+
 /** The task's sandbox, with its worktree: the running one, a stopped one woken, or a new one. */
 export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds = {}): Promise<Sandbox> {
   const { project, store } = core;
@@ -103,22 +123,16 @@ export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds 
     if (found && isCurrent && isSound) return found;
     if (task.runner && !(isCurrent && isSound)) {
       await discard(core, task);
-      store.turns.addNotice(
-        id,
-        "The sandbox was replaced. What was installed or running outside the worktree is gone.",
-      );
+      if (task.fingerprint) store.turns.addNotice(id, REPLACED);
+    } else if (task.runner) {
+      try {
+        return await start(core, id, settings.runner.type, plan);
+      } catch (error) {
+        // A container that is being killed or removed cannot be woken.
+        if (!isSandboxDeath(error) || errorCode(error) === "no-engine") throw error;
+        store.turns.addNotice(id, REPLACED);
+      }
     }
-    const { checkout } = await ensureWorktree(core, id);
-    const { fingerprint, container } = plan;
-    const stored = store.tasks.update(id, { runner: settings.runner.type, container, fingerprint });
-    try {
-      const { transport, isNew } = await plan.start(stored, checkout);
-      if (isNew && stored.prepared) store.tasks.update(id, { prepared: null });
-      return await adopt(core, id, transport);
-    } catch (error) {
-      await checkout.catch(() => {});
-      await discard(core, stored).catch(() => {});
-      throw error;
-    }
+    return start(core, id, settings.runner.type, plan);
   });
 }

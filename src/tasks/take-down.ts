@@ -115,7 +115,7 @@ export async function clean(core: Core, id: string): Promise<void> {
   if (task.status === "complete") await forgetTaskVariables(project, id);
   if (task.kind === "check") return store.tasks.remove(id);
   store.transaction(() => {
-    store.tasks.update(id, { intent: null });
+    store.tasks.update(id, { intent: null, progress: null });
     if (restart) beginAgain(core, task);
   });
 }

@@ -1,5 +1,5 @@
 import { harnessOf } from "../agents/registry.ts";
-import { errorCode, errorText, failed } from "../common/errors.ts";
+import { errorCode, errorData, errorText, failed } from "../common/errors.ts";
 import { count } from "../common/text.ts";
 import { inspectSettings, resolveProfile } from "../config/settings.ts";
 import { assertSound, repairTree } from "../guard/guards.ts";
@@ -13,8 +13,9 @@ import { chargeUnreported, dollarsLeft, overBudget } from "./budget.ts";
 import { checkReport, ensureSetup } from "./checks.ts";
 import type { ActiveTurn, Core } from "./core.ts";
 import { Digest, type Ending } from "./digest.ts";
-import { type Agent, checkSession, equip, launchOf, resolveAgent } from "./equip.ts";
+import { type Agent, checkSession, directKeys, equip, launchOf, resolveAgent } from "./equip.ts";
 import { finishTurn, type TurnRun } from "./finish-turn.ts";
+import { isSandboxDeath, KEY_RETRY_MS, WAITS_FOR_KEY, whenEngineAnswers } from "./patience.ts";
 import { composeMessage, historyOf, joinTexts } from "./prompt.ts";
 import { recordOrRebuild } from "./record.ts";
 import { ensureSandbox, findSandbox } from "./sandboxes.ts";
@@ -23,8 +24,6 @@ import { hasWorktree, treeOf } from "./tree.ts";
 
 /** The longest that one read waits for output. Silence is counted in reads, so a sleeping laptop adds none. */
 const READ_MS = 5000;
-const ENGINE_RETRY_MS = 1000;
-const KEY_RETRY_MS = 5000;
 
 /** Brings the sandbox's git up to date. If a guard refuses, the turn still runs, and its agent is told what to mend. */
 async function catchUp(core: Core, task: Task, sandbox: Sandbox, isFirst: boolean): Promise<Sandbox> {
@@ -50,7 +49,7 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
       store.turns.addNotice(task.id, repair);
   }
   const [started, userFiles] = await Promise.all([
-    ensureSandbox(core, task.id, { refresh: true, progress, signal }),
+    whenEngineAnswers(run, () => ensureSandbox(core, turn.task, { refresh: true, progress, signal })),
     harness.userFiles(project.env.HOME ?? "/"),
   ]);
   if (isFirst) await assertSound(treeOf(project, task), { nested: false });
@@ -86,20 +85,12 @@ async function launch(core: Core, run: TurnRun, agent: Agent): Promise<void> {
   await sandbox.call("start", { id: turn.id, ...program, env: { ...env, ...told } });
 }
 
-/** The sandbox of a turn under way. While the engine does not answer, nobody knows whether it lives, so this waits. */
-async function reach(core: Core, { turn, progress, signal }: TurnRun): Promise<Sandbox> {
-  for (let tries = 0; ; tries++) {
-    try {
-      const sandbox = core.sandboxes.get(turn.task) ?? (await findSandbox(core, turn.task));
-      if (sandbox) return sandbox;
-      throw failed("the task's sandbox stopped during the turn", { code: "turn-lost" });
-    } catch (error) {
-      if (errorCode(error) !== "no-engine") throw error;
-      signal.throwIfAborted();
-      if (tries === 0) progress("Docker does not answer. The turn goes on when it does.");
-      await Bun.sleep(ENGINE_RETRY_MS);
-    }
-  }
+/** The sandbox of a turn under way. */
+async function reach(core: Core, run: TurnRun): Promise<Sandbox> {
+  const id = run.turn.task;
+  const sandbox = core.sandboxes.get(id) ?? (await whenEngineAnswers(run, () => findSandbox(core, id)));
+  if (sandbox) return sandbox;
+  throw failed("the task's sandbox stopped during the turn", { code: "turn-lost" });
 }
 
 /** Stores the turn's output as it comes, each piece with its number, until the agent has exited. */
@@ -119,7 +110,8 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
     if (signal.aborted) stop();
     const sandbox = await reach(core, run);
     const batch = await sandbox.call("read", { id, after: cursor, waitMs }).catch(async (error: unknown) => {
-      if (errorCode(error) !== "link-lost") throw error;
+      // An engine that hangs leaves the link open and silent.
+      if (errorCode(error) !== "link-lost" && (error as Error).name !== "TimeoutError") throw error;
       sandbox.link.close();
       await sandbox.link.closed;
     });
@@ -150,9 +142,7 @@ async function follow(core: Core, run: TurnRun, active: ActiveTurn): Promise<Exi
 }
 
 function endingOf(error: unknown): Ending {
-  const code = errorCode(error);
-  const died = code === "turn-lost" || code === "link-lost" || code === "no-engine";
-  return died
+  return isSandboxDeath(error)
     ? { outcome: "interrupted", problem: errorText(error), trouble: "sandbox" }
     : { outcome: "failed", problem: errorText(error) };
 }
@@ -165,9 +155,13 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
   const underWay = latest?.outcome === "running" ? latest : undefined;
   const isStarted = underWay !== undefined && underWay.cursor !== null;
   const agent = isStarted ? undefined : await resolveAgent(core, task).catch((error: Error) => error);
-  if (errorCode(agent) === "no-credential" && !underWay && !active.aborter.signal.aborted) {
-    store.tasks.update(id, { status: "queued", reason: errorText(agent), retryAt: Date.now() + KEY_RETRY_MS });
-    return;
+  if (errorCode(agent) === "no-credential" && !underWay?.stopping && !active.aborter.signal.aborted) {
+    const reason = WAITS_FOR_KEY + errorText(agent);
+    return store.transaction(() => {
+      const text = "[interrupted] lazy stopped before the agent started";
+      if (underWay) store.turns.update(underWay.id, { outcome: "interrupted", text, endedAt: Date.now() });
+      store.tasks.update(id, { status: "queued", reason, progress: null, retryAt: Date.now() + KEY_RETRY_MS });
+    });
   }
   const turn: Turn =
     underWay ??
@@ -189,14 +183,21 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
     if (agent) await launch(core, run, agent);
     else {
       for (const { event } of store.turns.events(turn.id)) digest.add(event);
-      run.secrets = (await loadVariables(project, id)).secrets;
+      run.secrets = [...(await loadVariables(project, id)).secrets, ...(await directKeys(core, task))];
     }
     const exit = await follow(core, run, active);
     // A program without a session shows no sign of reading; having run is all there is.
     if (!digest.harness.conversation) store.turns.markRead(turn);
     ending = digest.judge(exit);
   } catch (error) {
+    // The agent may well be running. Its output waits in the spool, and the next tick takes the turn up again.
+    if (errorData(error).code === "disk-full" && run && run.turn.cursor !== null) throw error;
     ending = endingOf(error);
+    // Whatever else went wrong, no agent may go on working in a task that is said to rest.
+    await core.sandboxes
+      .get(id)
+      ?.call("stop", { id: turn.id })
+      .catch(() => {});
   }
   if (run) chargeUnreported(store.tasks.get(id), run.digest, active);
   await finishTurn(core, turn.id, run, ending, active);

@@ -61,7 +61,8 @@ async function useTask(run, code, next) {
   const task = { code, acknowledged: [], names: [`${code}-0`], end: next() < 0.7 ? "accept" : "close" };
   const prompt = script(`${code}-0`);
   while (!taskRow(p, code)) await tryLazy(run, "run", prompt, "--code", code, "--goal", `Task ${code}`);
-  if (taskRow(p, code).status === "backlog") await until("a start", async () => (await tryLazy(run, "start", code)) || taskRow(p, code).status !== "backlog");
+  if (taskRow(p, code).status === "backlog")
+    await until("a start", async () => (await tryLazy(run, "start", code)) || taskRow(p, code).status !== "backlog");
   task.acknowledged.push(prompt);
   for (let round = 1; next() < 0.6; round++) {
     if (next() < 0.5) await rested(p, code);
@@ -126,7 +127,10 @@ function checkTask(p, { code, acknowledged, names, end, byHand }) {
   expect(files).toEqual(expect.arrayContaining(byHand ? [...expected, `${code}.by-hand`] : expected));
   const kept = p.git("log", "--format=%s", `--glob=refs/lazy/${code}-${id}`).split("\n");
   expect(kept).toEqual(expect.arrayContaining(names));
-  const landings = p.git("log", "--format=%s", "main").split("\n").filter((subject) => subject === `Task ${code}`);
+  const landings = p
+    .git("log", "--format=%s", "main")
+    .split("\n")
+    .filter((subject) => subject === `Task ${code}`);
   expect(landings).toHaveLength(Number(end === "accept"));
 }
 
@@ -154,7 +158,8 @@ containerTest(
       throw error;
     });
     console.log(`${tasks.length} tasks, kills: ${JSON.stringify(run.kills)}`);
-    if (process.env.FAULT_VERBOSE) console.log([...new Set(run.refusals)].join("\n"), p.daemonLog().replace(/.* started as process .*\n/g, ""));
+    if (process.env.FAULT_VERBOSE)
+      console.log([...new Set(run.refusals)].join("\n"), p.daemonLog().replace(/.* started as process .*\n/g, ""));
 
     await until("the clean-up", () => rows(p, "SELECT 1 FROM tasks WHERE intent IS NOT NULL").length === 0);
     for (const task of tasks) checkTask(p, task);
