@@ -9,6 +9,7 @@ import { advanceTarget, advanceTask, resumeMove } from "../tasks/advance.ts";
 import { type Core, isHeld, withTask } from "../tasks/core.ts";
 import { endTask } from "../tasks/end.ts";
 import { recoverPairing } from "../tasks/finish-pairing.ts";
+import { adoptMovedWorktrees } from "../tasks/moved.ts";
 import { record, settle } from "../tasks/record.ts";
 import { remeasure } from "../tasks/revision.ts";
 import { findSandbox } from "../tasks/sandboxes.ts";
@@ -83,6 +84,7 @@ export class Reconciler {
   /** Takes up what the last daemon left: its turns go on, and its people's sessions have been hung up on. */
   recover(): void {
     const { core } = this;
+    adoptMovedWorktrees(core);
     for (const task of core.store.tasks.open()) {
       if (task.kind === "check") this.attend(task, () => endTask(core, task.id, { status: "abandoned" }));
       if (task.status === "pairing") this.attend(task, (current) => recoverPairing(core, current));

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { containerTest } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
@@ -143,3 +143,21 @@ test("a task's .gitmodules cannot name another clone that lies in the project", 
   expect(readdirSync(join(p.worktree("child"), "private"))).toEqual([]);
   expect(existsSync(join(p.root, "private/.git/refs/lazy"))).toBe(false);
 }, 60_000);
+
+containerTest(
+  "a task goes on after the repository was moved, with its uncommitted edits and submodules",
+  async () => {
+    await using p = new TestProject({ runner: "docker", docker: 'network = "none"' });
+    addSubmodule(p.root, join(p.dir, "lib"), "lib");
+    await p.task("fix", "echo two >> lib/lib.txt");
+    writeFiles(p.worktree("fix"), { "edit.txt": "uncommitted\n" });
+    await p.lazy("daemon", "stop");
+    renameSync(p.root, `${p.root}-moved`);
+    p.root += "-moved";
+    await p.lazy("unblock", "fix", "--wait", "-m", "echo three >> lib/lib.txt && git -C lib commit -qam Three");
+    await p.lazy("accept", "fix");
+    update(p.root);
+    expect([read(p.root, "edit.txt"), read(p.root, "lib/lib.txt")]).toEqual(["uncommitted\n", "one\ntwo\nthree\n"]);
+  },
+  120_000,
+);
