@@ -60,7 +60,7 @@ export const attempts = defineOperation({
         hint: "Set them in a profile for each, such as [agents.fast], and name the profiles.",
       });
     }
-    for (const agent of names) await checkLaunch(core, { agent });
+    for (const agent of names) await checkLaunch(core, { agent }, caller.progress);
     const made = await createAttempts(
       core,
       line.map((own) => ({ ...request, ...own })),

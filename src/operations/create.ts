@@ -84,7 +84,7 @@ export const start = defineOperation({
         task.status === "interrupted" ? `lazy resume ${task.code}` : `lazy unblock ${task.code} -m <feedback>`;
       throw refused(`${task.code} has already started, and is ${task.status}`, { hint: `Run \`${next}\`.` });
     }
-    await checkLaunch(core, task);
+    await checkLaunch(core, task, caller.progress);
     return startTask(core, task.id);
   },
 });
@@ -95,7 +95,7 @@ export const run = defineOperation({
   roles: EVERYONE,
   input: taskRequest,
   async run(core, input, caller): Promise<TaskView> {
-    await checkLaunch(core, { agent: agentFor(core, allowedRequest(core, input, caller)) });
+    await checkLaunch(core, { agent: agentFor(core, allowedRequest(core, input, caller)) }, caller.progress);
     return startTask(core, (await add(core, input, caller)).id);
   },
 });

@@ -7,6 +7,7 @@ import type { Settings } from "../config/schema.ts";
 import {
   attachContainer,
   type ContainerBody,
+  containerIds,
   createContainer,
   execContainer,
   inspectContainer,
@@ -17,17 +18,17 @@ import {
 } from "../docker/containers.ts";
 import { connectEngine, type Engine, tolerate } from "../docker/engine.ts";
 import { openNetwork } from "../docker/network.ts";
-import { applyRunArgs, parseRunArgs, platformOf } from "../docker/run-args.ts";
+import { applyRunArgs, parseRunArgs } from "../docker/run-args.ts";
 import type { Git } from "../git/git.ts";
+import { imageStatus } from "../image/chain.ts";
 import { ensureImage } from "../image/ensure.ts";
 import type { SandboxSetup } from "../link/protocol.ts";
 import type { Task } from "../store/tasks.ts";
-import { ensureAgentBinary } from "./agent-binary.ts";
+import { AGENT_PATH, agentPlatform, ensureAgentBinary } from "./agent-binary.ts";
 import { placesOf } from "./places.ts";
 import { bind, ensurePrivateGit, gitMounts } from "./private-git.ts";
 import type { PlanRequest, Runner, SandboxPlan, Started, Transport } from "./runner.ts";
 
-const AGENT_PATH = "/usr/local/bin/lazy-agent";
 const LINK_SOCKET = "/dev/shm/lazy-agent.sock";
 
 /** Threads count too. It is far above a browser and a parallel build, and far below what a fork bomb needs. */
@@ -50,18 +51,18 @@ export class DockerRunner implements Runner {
     return this.connection;
   }
 
-  async check(): Promise<void> {
-    await this.engine();
+  async check(request: Pick<PlanRequest, "settings" | "install">): Promise<string | undefined> {
+    const chain = await imageStatus({ ...request, engine: await this.engine(), project: this.project, progress() {} });
+    return chain.find(({ state }) => state !== "current")?.name;
   }
 
-  async plan({ task, settings, install, progress }: PlanRequest): Promise<SandboxPlan> {
+  async plan({ task, settings, install, progress, signal }: PlanRequest): Promise<SandboxPlan> {
     const { project } = this;
     const engine = await this.engine();
     const runArgs = parseRunArgs(settings.docker.run_args);
-    const arch = platformOf(runArgs)?.split("/")[1]?.replace("amd64", "x64") ?? engine.arch;
     const [image, agent, network, mounts] = await Promise.all([
-      ensureImage({ engine, project, settings, install, progress }),
-      ensureAgentBinary(project.home, `linux-${arch}`),
+      ensureImage({ engine, project, settings, install, progress, signal }),
+      ensureAgentBinary(project.home, agentPlatform(engine.arch, settings.docker.run_args)),
       settings.docker.network === "open" ? openNetwork(engine) : "none",
       gitMounts(project, this.git, task),
     ]);
@@ -120,9 +121,13 @@ export class DockerRunner implements Runner {
   ): ContainerBody {
     const places = placesOf(this.project, task);
     const { worktree, adminDir } = places;
-    // A rootless engine maps the user to the container's root.
-    const ids = engine.rootless ? { uid: 0, gid: 0 } : { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
-    const setup: SandboxSetup = { worktree, adminDir, branch: task.branch, socket: LINK_SOCKET, container: ids };
+    const setup: SandboxSetup = {
+      worktree,
+      adminDir,
+      branch: task.branch,
+      socket: LINK_SOCKET,
+      container: containerIds(engine),
+    };
     // The builder only reads the project. Its home lies beneath a folder that it cannot write, so it may be a mount.
     const home = join(worktree, SANDBOX_HOME);
     const readOnly = task.kind === "builder";

@@ -24,7 +24,7 @@ export class HostProcessRunner implements Runner {
     private readonly git: Git,
   ) {}
 
-  async check(): Promise<void> {}
+  async check(): Promise<undefined> {}
 
   async plan({ task }: PlanRequest): Promise<SandboxPlan> {
     const { project } = this;

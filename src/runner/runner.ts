@@ -15,6 +15,7 @@ export interface PlanRequest {
   settings: Settings;
   install: AgentInstall | null;
   progress(line: string): void;
+  signal?: AbortSignal;
 }
 
 export interface Started {
@@ -33,8 +34,8 @@ export interface SandboxPlan {
 
 /** A place for lazy-agent to run. Nothing above this asks which one it has. */
 export interface Runner {
-  /** Throws, with the fix, if nothing can be started now. */
-  check(): Promise<void>;
+  /** Throws, with the fix, if nothing can be started now. Returns the name of an image that a start would build first. */
+  check(request: Pick<PlanRequest, "settings" | "install">): Promise<string | undefined>;
   plan(request: PlanRequest): Promise<SandboxPlan>;
   /** Undefined if the sandbox is not running. An engine that does not answer throws `no-engine`: that is not "dead". */
   reconnect(task: Task): Promise<Transport | undefined>;

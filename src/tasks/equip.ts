@@ -29,10 +29,15 @@ export async function resolveAgent(core: Core, choice: Parameters<typeof resolve
   return { settings, profile, harness, route: vendor ? await core.keyring.route(vendor, profile) : undefined };
 }
 
-/** Says, before anything is stored or launched, why a turn could not start. */
-export async function checkLaunch(core: Core, choice: Parameters<typeof resolveProfile>[1]): Promise<void> {
-  const { settings } = await resolveAgent(core, choice);
-  await core.runners[settings.runner.type].check();
+/** Throws, before anything is stored or launched, if a turn could not start. `tell` hears of a build that comes first. */
+export async function checkLaunch(
+  core: Core,
+  choice: Parameters<typeof resolveProfile>[1],
+  tell?: (line: string) => void,
+): Promise<void> {
+  const { settings, harness, profile } = await resolveAgent(core, choice);
+  const image = await core.runners[settings.runner.type].check({ settings, install: harness.install(profile) });
+  if (image) tell?.(`The image ${image} is built first, which can take a few minutes.`);
 }
 
 /**

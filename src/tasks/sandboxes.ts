@@ -112,7 +112,13 @@ export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds 
   }
   const settings = loadSettings(project);
   const profile = resolveProfile(settings, store.tasks.get(id));
-  const request = { task: store.tasks.get(id), settings, install: harnessOf(profile).install(profile), progress };
+  const request = {
+    task: store.tasks.get(id),
+    settings,
+    install: harnessOf(profile).install(profile),
+    progress,
+    signal,
+  };
   const plan = await abortable(core.runners[settings.runner.type].plan(request), signal);
   return core.locks.sandbox.run(id, async () => {
     const task = store.tasks.get(id);

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { errorCode, errorText } from "../common/errors.ts";
+import { errorCode, errorText, failed } from "../common/errors.ts";
 import { unlessMissing } from "../common/files.ts";
+import { keepFirst } from "../common/text.ts";
 import { SANDBOX_HOME } from "../config/project.ts";
 import { branchRef, branchTip, resolveAll, setRefs } from "../git/refs.ts";
 import { archiveQuarantines, forgetTree, repairTree } from "../guard/guards.ts";
@@ -120,12 +121,13 @@ export async function clean(core: Core, id: string): Promise<void> {
   });
 }
 
-/** Some tools, such as Go's, leave folders that their owner cannot write. */
+/** In a process of its own, since a large tree takes seconds. Some tools, such as Go's, leave folders that are read-only. */
 async function remove(path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true }).catch(async () => {
-    await Bun.spawn(["chmod", "-R", "u+rwX", path], { stderr: "ignore" }).exited;
-    await rm(path, { recursive: true, force: true });
-  });
+  const script = 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1"; rm -rf "$1"; }';
+  const child = Bun.spawn(["sh", "-c", script, "sh", path], { stdio: ["ignore", "ignore", "pipe"] });
+  const [problems, code] = await Promise.all([new Response(child.stderr).text(), child.exited]);
+  if (code !== 0) throw failed(`${path} could not be deleted`, { details: keepFirst(problems.trim().split("
+"), 5) });
 }
 
 /** The new session is told the history by itself; the prompt and the feedback it gets again word for word. */

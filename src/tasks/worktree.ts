@@ -60,6 +60,8 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   const tree = treeOf(project, task);
   // A checkout that a crash cut short has its git directory, and never had anybody's work in it.
   if (!task.worktree && existsSync(tree.adminDir)) rmSync(tree.path, { recursive: true, force: true });
+  // A checkout that a crash cut short has its git directory, and never had anybody's work in it.
+  if (!task.worktree && existsSync(tree.adminDir)) rmSync(tree.path, { recursive: true, force: true });
   if (existsSync(tree.path)) {
     const aside = `${tree.path}.found-${Date.now()}`;
     renameSync(tree.path, aside);
