@@ -126,8 +126,7 @@ async function remove(path: string): Promise<void> {
   const script = 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1"; rm -rf "$1"; }';
   const child = Bun.spawn(["sh", "-c", script, "sh", path], { stdio: ["ignore", "ignore", "pipe"] });
   const [problems, code] = await Promise.all([new Response(child.stderr).text(), child.exited]);
-  if (code !== 0) throw failed(`${path} could not be deleted`, { details: keepFirst(problems.trim().split("
-"), 5) });
+  if (code !== 0) throw failed(`${path} could not be deleted`, { details: keepFirst(problems.trim().split("\n"), 5) });
 }
 
 /** The new session is told the history by itself; the prompt and the feedback it gets again word for word. */
