@@ -9,6 +9,8 @@ import type { Operation } from "../operations/operation.ts";
 import type { InputOf, OperationName, OutputOf } from "../operations/table.ts";
 import type { Reader } from "../tasks/core.ts";
 import { isTerminal, type Paint, painter, STDERR, STDIN, STDOUT, toJson, writeFully } from "./output.ts";
+import { wrapAdvice } from "./present/text.ts";
+import { Spinner } from "./spinner.ts";
 
 /** What a command has to work with. Results go to stdout; everything else goes to stderr. */
 export class Cli {
@@ -40,6 +42,11 @@ export class Cli {
     return isTerminal(STDIN) && isTerminal(STDERR) && !this.json;
   }
 
+  /** Whether the cursor can be moved there. */
+  canRedraw(fd: number): boolean {
+    return this.env.TERM !== "dumb" && isTerminal(fd);
+  }
+
   /** Lines for stdout. Text from a user or an agent must have been through `printable`. */
   print(text: string): void {
     writeFully(STDOUT, `${text}\n`);
@@ -47,7 +54,7 @@ export class Cli {
 
   /** Progress, a warning or the next step. */
   note(text: string): void {
-    writeFully(STDERR, `${this.painterFor(STDERR).dim(printable(text))}\n`);
+    writeFully(STDERR, `${Spinner.erasure()}${this.painterFor(STDERR).dim(printable(text))}\n`);
   }
 
   /** A command's result: `value` with --json, and otherwise `text`, followed by what to do next. */
@@ -58,13 +65,15 @@ export class Cli {
         ? text
         : text();
     if (shown) this.print(shown);
-    if (next && !this.json) this.note(next);
+    if (next && !this.json) this.note(wrapAdvice(next, isTerminal(STDERR) ? process.stderr.columns : undefined));
   }
 
   error(error: unknown): void {
     const { message, details = [], hint } = errorData(error);
     const { red, bold } = this.painterFor(STDERR);
-    const lines = [message, ...details.map((line) => `  ${line}`), ...(hint ? [hint] : [])];
+    // A line break in a file's name must not start a line that seems to be lazy's.
+    const facts = [message, ...details].join("\n").replaceAll("\n", "\n  ");
+    const lines = [facts, ...(hint ? [hint] : [])];
     writeFully(STDERR, `${red(bold("error:"))} ${printable(lines.join("\n"))}\n`);
   }
 
@@ -118,8 +127,11 @@ export class Cli {
     input: InputOf<Name>,
     listener?: Listener,
   ): Promise<OutputOf<Name>> {
+    const spinner = new Spinner(this.canRedraw(STDERR));
     const listen: Listener = async (message, wire) => {
-      if (message.type === "progress") return this.note(message.line);
+      // Progress may be an agent's words, so each line is marked.
+      if (message.type === "progress") return this.note(printable(message.line).replace(/^/gm, "· "));
+      spinner.stop();
       if (message.type !== "sign") return listener?.(message, wire);
       const { commitTree } = await import("../git/refs.ts");
       const commit = await commitTree(new Git({ cwd: this.project.root, env: this.env }), message.commit, {
@@ -129,16 +141,16 @@ export class Cli {
     };
     const daemon = await this.daemon();
     try {
-      return await daemon.call(name, input, listen);
+      return await spinner.during(daemon.call(name, input, listen));
     } catch (error) {
       if (errorCode(error) !== "untrusted" || !this.isInteractive) throw error;
       if (!(await (await import("./commands/trust.ts")).askForTrust(this, false)))
         throw refused("the settings were not trusted");
-      return daemon.call(name, input, listen);
+      return spinner.during(daemon.call(name, input, listen));
     }
   }
 
   private painterFor(fd: number): Paint {
-    return painter(!this.env.NO_COLOR && this.env.TERM !== "dumb" && isTerminal(fd));
+    return painter(!this.env.NO_COLOR && this.canRedraw(fd));
   }
 }

@@ -1,13 +1,11 @@
 import { errorCode } from "../common/errors.ts";
-import { firstLine, printable } from "../common/text.ts";
 import type { InputOf } from "../operations/table.ts";
 import type { TaskView } from "../operations/views.ts";
 import type { Rested, WatchItem } from "../operations/wait.ts";
 import type { Cli } from "./cli.ts";
 import { toJson } from "./output.ts";
-import { indent, nextStep, questionLines, stateLine, turnFacts } from "./present/task.ts";
-
-const TOOL_LINE = 160;
+import { nextStep, questionLines, stateHeading, turnFacts } from "./present/task.ts";
+import { quote } from "./present/text.ts";
 
 export const WAIT_ARGS = {
   wait: { type: "boolean", description: "Wait for the turn to end, and print its result" },
@@ -15,7 +13,7 @@ export const WAIT_ARGS = {
 } as const;
 
 /** Turns outlive the daemon, so whoever waits for one asks its successor. */
-async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
+export async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await ask();
@@ -25,15 +23,11 @@ async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
   }
 }
 
-function restedText({ paint }: Cli, task: Rested, withReply: boolean): string {
+function restedText(cli: Cli, task: Rested, withReply: boolean): string {
   const { turn } = task;
-  const reply = turn && (withReply || turn.outcome !== "done") && turn.text ? [indent(turn.text)] : [];
-  return [
-    stateLine(task, paint),
-    ...reply,
-    ...(turn ? turnFacts(turn, paint) : []),
-    ...questionLines(task, paint),
-  ].join("\n");
+  const reply = turn && (withReply || turn.outcome !== "done") && turn.text ? [quote(turn.text, cli)] : [];
+  const facts = turn ? turnFacts(turn, cli, `\`lazy show ${task.code} --full\` has it all.`) : [];
+  return [stateHeading(task, cli), ...reply, ...facts, ...questionLines(task, cli)].join("\n");
 }
 
 export async function waitFor(cli: Cli, input: InputOf<"wait">, single: boolean): Promise<number> {
@@ -47,44 +41,21 @@ export async function waitFor(cli: Cli, input: InputOf<"wait">, single: boolean)
   return Number(timedOut || tasks.some(({ status }) => status === "interrupted"));
 }
 
-function itemText({ paint }: Cli, item: WatchItem): string | undefined {
-  const brief = (text: string): string => Bun.sliceAnsi(printable(firstLine(text)), 0, TOOL_LINE, "…");
-  switch (item.type) {
-    case "turn":
-      return [
-        paint.bold(`Turn ${item.turn.number}`),
-        ...item.messages.map(({ text }) => paint.blue(`> ${brief(text)}`)),
-      ].join("\n");
-    case "text":
-      return printable(item.text);
-    case "output":
-      return printable(item.text).replace(/\n$/, "");
-    case "tool-call":
-      return `${paint.cyan(brief(item.name))} ${paint.dim(brief(item.input))}`;
-    case "tool-result":
-      return item.output.trim() ? (item.isError ? paint.red : paint.dim)(`  ${brief(item.output)}`) : undefined;
-    case "notice":
-    case "progress":
-      return paint.dim(printable(item.text));
-    default:
-      return undefined;
-  }
-}
-
 /** Shows a task's turns live. With --json, each event is a line, and the task is the last. */
 export async function watchTask(cli: Cli, name: string): Promise<number> {
+  const { LiveTurn } = await import("./present/live-turn.ts");
+  const live = new LiveTurn(cli);
+  const print = (lines: string[]): void => (lines.length > 0 ? cli.print(lines.join("\n")) : undefined);
   let after: InputOf<"watch">["after"];
   const task = await acrossRestarts(() =>
     cli.call("watch", { task: name, after }, (message) => {
       if (message.type !== "item") return;
       const batch = message.item as { items: WatchItem[]; at: typeof after };
-      const lines = batch.items
-        .map((item) => (cli.json ? toJson(item) : itemText(cli, item)))
-        .filter((line) => line !== undefined);
-      if (lines.length > 0) cli.print(lines.join("\n"));
+      print(batch.items.flatMap((item) => (cli.json ? toJson(item) : live.lines(item))));
       after = batch.at;
     }),
   );
+  print(live.flush());
   cli.result(task, () => `\n${restedText(cli, task, false)}`, nextStep(task));
   return Number(task.status === "interrupted");
 }

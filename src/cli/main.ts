@@ -1,16 +1,33 @@
 import { errorData, usage } from "../common/errors.ts";
-import { nearest } from "../common/text.ts";
+import { nearest, shellWord } from "../common/text.ts";
 import { VERSION } from "../common/version.ts";
 import { flagsAsText, parseArguments } from "./arguments.ts";
 import { Cli } from "./cli.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 
+/** What other tools call lazy's commands. They are suggested, never run. */
+const HABITS = new Map(
+  Object.entries({
+    list: "ls ps status tasks",
+    show: "log logs view info",
+    run: "new add",
+    accept: "merge approve land",
+    close: "rm remove delete",
+    stop: "kill cancel",
+    shell: "exec ssh",
+    search: "find grep",
+    unblock: "reply feedback",
+  }).flatMap(([command, words]) => words.split(" ").map((word) => [word, command] as const)),
+);
+
 function unknownCommand(path: string[], word: string, known: string[]): Error {
-  const guess = nearest(word, known);
+  const guess = (path.length === 0 && HABITS.get(word)) || nearest(word, known);
   const hint = guess
     ? `Did you mean \`${["lazy", ...path, guess].join(" ")}\`?`
-    : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
+    : path.length === 0 && /\S\s+\S/.test(word)
+      ? `To hand that to an agent, run \`lazy run ${shellWord(word)}\`.`
+      : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
   return usage(`unknown ${word.startsWith("-") ? "flag" : "command"} "${word}"`, { hint });
 }
 
@@ -21,7 +38,12 @@ async function dispatch(cli: Cli, argv: string[]): Promise<number> {
     cli.print(`lazy ${VERSION}`);
     return 0;
   }
-  if (["", "help", "--help", "-h"].includes(first)) {
+  if (argv.length === 0 || (first === "--json" && others.length === 0)) {
+    cli.json = argv.length > 0;
+    await (await import("./home.ts")).home(cli);
+    return 0;
+  }
+  if (["help", "--help", "-h"].includes(first)) {
     cli.print(await (await import("./help.ts")).overview(cli.paint));
     return 0;
   }

@@ -1,30 +1,73 @@
 import * as z from "zod";
+import { errorText } from "../common/errors.ts";
 import type { Conversation } from "../store/conversations.ts";
 import type { RefusedHost } from "../store/requests.ts";
+import { isFinished } from "../store/status.ts";
+import type { Task } from "../store/tasks.ts";
+import type { Reader } from "../tasks/core.ts";
+import { refreshStandings } from "./list.ts";
 import { defineQuery, EVERYONE, taskName } from "./operation.ts";
-import { type TaskView, type TurnView, taskView, turnView, viewOf } from "./views.ts";
+import { type TaskView, type TurnView, taskView, turnView } from "./views.ts";
 
 export interface TaskDetail extends TaskView {
   session: string | null;
+  /** The code of the task that it waits for. */
+  afterCode: string | null;
   turns: TurnView[];
   children: TaskView[];
+  /** Protected files that its commits change. */
+  protected: string[];
   refusedHosts: RefusedHost[];
   conversations: Conversation[];
+  /** What could not be found out, and why. */
+  warnings: string[];
+}
+
+async function committedProtected({ git, project }: Reader, task: Task): Promise<string[]> {
+  if (!task.head || isFinished(task.status)) return [];
+  const { inspectSettings } = await import("../config/settings.ts");
+  const patterns = inspectSettings(project).settings.permissions.protected;
+  if (patterns.length === 0) return [];
+  const [{ baseOf }, { protectedEdits }, { branchRef, resolveAll }] = await Promise.all([
+    import("../tasks/revision.ts"),
+    import("../tasks/protected.ts"),
+    import("../git/refs.ts"),
+  ]);
+  const [tip, targetTip] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
+  return tip ? protectedEdits(git, patterns, await baseOf(git, task, tip, targetTip), tip) : [];
 }
 
 export const show = defineQuery({
   description: "Show one task with its history: messages, replies, commits and check results.",
   roles: EVERYONE,
   input: z.strictObject({ task: taskName }),
-  run({ store }, input): TaskDetail {
-    const { id, session } = store.tasks.resolve(input.task);
-    return {
-      ...viewOf(store, id),
-      session,
-      turns: store.turns.of(id).map(turnView),
-      children: store.tasks.children(id).map((child) => taskView(child)),
-      refusedHosts: store.requests.refusedHosts(id),
-      conversations: store.conversations.of(id),
+  async run(reader, input): Promise<TaskDetail> {
+    const { store } = reader;
+    // In one transaction, so that the state and the history agree.
+    const { task, questions, ...stored } = store.transaction(() => {
+      const task = store.tasks.resolve(input.task);
+      const children = store.tasks.children(task.id).filter(({ kind }) => kind === "task");
+      return {
+        task,
+        questions: store.requests.questions(task.id),
+        session: task.session,
+        afterCode: task.after && store.tasks.get(task.after).code,
+        turns: store.turns.of(task.id).map(turnView),
+        children: children.map((child) => taskView(child, store.requests.questions(child.id))),
+        refusedHosts: store.requests.refusedHosts(task.id),
+        conversations: store.conversations.of(task.id),
+      };
+    });
+    // The history stays readable when the settings are broken.
+    const warnings: string[] = [];
+    const warn = (error: unknown): string[] => {
+      warnings.push(`Protected files were not looked for: ${errorText(error)}`);
+      return [];
     };
+    const [, guarded] = await Promise.all([
+      refreshStandings(reader, [task]),
+      committedProtected(reader, task).catch(warn),
+    ]);
+    return { ...taskView(task, questions), ...stored, protected: guarded, warnings };
   },
 });

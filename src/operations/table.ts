@@ -1,3 +1,4 @@
+import { board } from "./board.ts";
 import { create, run, start } from "./create.ts";
 import { dashboard } from "./dashboard.ts";
 import { diff } from "./diff.ts";
@@ -18,6 +19,7 @@ import { wait, watch } from "./wait.ts";
 /** Everything that can be asked of lazy. One that an agent or the builder may call is also the tool `lazy_<name>`. */
 export const OPERATIONS = {
   accept,
+  board,
   close,
   comment,
   commit,

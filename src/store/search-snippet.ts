@@ -80,7 +80,7 @@ export function snippetOf(whole: string, terms: Term[]): Snippet {
       .size;
   const varieties = matches.map(variety);
   const anchor = matches[varieties.indexOf(Math.max(...varieties))]?.start ?? 0;
-  const from = boundary(text, anchor - LEAD, anchor);
+  const from = boundary(text, Math.min(anchor - LEAD, text.length - LENGTH), anchor);
   const to = boundary(text, from + LENGTH, anchor);
   const before = from > 0 ? "…" : "";
   const highlights: Range[] = [];

@@ -1,32 +1,10 @@
-import { count, printable } from "../../common/text.ts";
 import { patchOf } from "../../git/diff.ts";
-import { type Diff, diff as diffTask } from "../../operations/diff.ts";
+import { diff as diffTask } from "../../operations/diff.ts";
 import { numberFlag } from "../arguments.ts";
 import { defineCommand, TASK_ARG } from "../command.ts";
-import { isTerminal, type Paint, STDOUT, writeFully } from "../output.ts";
-
-function statText({ files }: Diff, { green, red }: Paint): string {
-  const size = (added: number, deleted: number): string => `${green(`+${added}`)} ${red(`-${deleted}`)}`;
-  const lines = files.map(({ path, oldPath, additions, deletions }) => {
-    const name = printable(oldPath ? `${oldPath} → ${path}` : path).replaceAll("\n", "\\n");
-    return `${name}  ${additions === null ? "binary" : size(additions, deletions ?? 0)}`;
-  });
-  const total = (field: "additions" | "deletions"): number => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
-  return [...lines, `${count(files.length, "file")} changed, ${size(total("additions"), total("deletions"))}`].join(
-    "\n",
-  );
-}
-
-/** A reviewer must see a control character in code, so it is shown rather than dropped. */
-export function colourPatch(patch: string, paint: Paint): string {
-  const visible = patch.replace(
-    /[^\P{Cc}\n\t\r]|\r(?!\n)|[\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`,
-  );
-  return visible.replace(/^(diff --git|@@|\+|-).*/gm, (line, start: string) =>
-    (start === "+" ? paint.green : start === "-" ? paint.red : start === "@@" ? paint.cyan : paint.bold)(line),
-  );
-}
+import { isTerminal, STDOUT, writeFully } from "../output.ts";
+import { colourPatch, statText } from "../present/diff.ts";
+import { cell } from "../present/table.ts";
 
 export const diff = defineCommand({
   description: "Show what a task would land, uncommitted edits included.",
@@ -44,7 +22,7 @@ export const diff = defineCommand({
     if (cli.json || args.stat || !from || !to || files.length === 0) {
       cli.result(
         result,
-        () => (files.length > 0 ? statText(result, cli.paint) : ""),
+        () => (files.length > 0 ? statText(result.files, cli) : ""),
         files.length > 0 ? undefined : "No changes.",
       );
     } else {
@@ -53,6 +31,6 @@ export const diff = defineCommand({
       writeFully(STDOUT, isTerminal(STDOUT) ? colourPatch(patch.toString(), cli.paint) : patch);
     }
     if (!cli.json)
-      for (const path of result.protected) cli.note(`${path} is protected: accept needs --approve-file for it.`);
+      for (const path of result.protected) cli.note(`${cell(path)} is protected: accept needs --approve-file for it.`);
   },
 });

@@ -1,33 +1,15 @@
-import { firstLine, printable } from "../../common/text.ts";
 import { list as listTasks } from "../../operations/list.ts";
-import type { TaskView } from "../../operations/views.ts";
 import { defineCommand } from "../command.ts";
-import type { Paint } from "../output.ts";
-import { questionLines, STATUS_COLORS } from "../present/task.ts";
-
-function table(tasks: TaskView[], paint: Paint): string {
-  const width = tasks.reduce((widest, { code }) => Math.max(widest, code.length), 0);
-  return tasks
-    .flatMap((task) => {
-      const { code, status, goal, reason, progress } = task;
-      const note = printable(firstLine(reason ?? progress ?? ""));
-      const row = `${code.padEnd(width)}  ${paint[STATUS_COLORS[status]](status.padEnd(11))}  ${printable(goal)}  ${paint.dim(note)}`;
-      return [row.trimEnd(), ...questionLines(task, paint).map((line) => `  ${line}`)];
-    })
-    .join("\n");
-}
+import { taskTable } from "../present/board.ts";
 
 export const list = defineCommand({
-  description: "List the open tasks.",
+  description: "List the open tasks. LAST is the time since a task's last output or change.",
   examples: ["lazy list --all"],
   args: { all: { type: "boolean", alias: "a", description: "Include accepted and abandoned tasks" } },
   async run(cli, { all }) {
     const tasks = await cli.query(listTasks, { all });
-    cli.result(
-      tasks,
-      () => table(tasks, cli.paint),
-      tasks.length === 0 ? 'No tasks. Start one with `lazy run "<what to do>"`.' : undefined,
-    );
+    const none = `No ${all ? "" : "open "}tasks. Start one with \`lazy run "<what to do>"\`.`;
+    cli.result(tasks, () => taskTable(tasks, cli), tasks.length === 0 ? none : undefined);
   },
 });
 
@@ -37,6 +19,7 @@ export const blocked = defineCommand({
   args: {},
   async run(cli) {
     const tasks = await cli.query(listTasks, { status: ["blocked", "interrupted"] });
-    cli.result(tasks, () => table(tasks, cli.paint), tasks.length === 0 ? "Nothing waits for you." : undefined);
+    const next = tasks.length === 0 ? "Nothing waits for you." : "Go through them with `lazy review`.";
+    cli.result(tasks, () => taskTable(tasks, cli), next);
   },
 });

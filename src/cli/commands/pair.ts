@@ -8,7 +8,8 @@ import { isFinished } from "../../store/status.ts";
 import type { Cli } from "../cli.ts";
 import { defineCommand, TASK_ARG, type Values } from "../command.ts";
 import { isTerminal, STDIN, STDOUT } from "../output.ts";
-import { indent, nextStep, stateLine, turnFacts } from "../present/task.ts";
+import { nextStep, stateLine, turnFacts } from "../present/task.ts";
+import { quote } from "../present/text.ts";
 import { exitCodeOf, withTerminal } from "../terminal.ts";
 
 const ARGS = {
@@ -79,7 +80,7 @@ export async function takingOver<T>(cli: Cli, yes: boolean, begin: (stop: boolea
 }
 
 export function reportPairing(cli: Cli, task: TaskView & { turn: TurnView }): void {
-  const lines = [indent(task.turn.text), ...turnFacts(task.turn, cli.paint), `${stateLine(task, cli.paint)}.`];
+  const lines = [quote(task.turn.text, cli), ...turnFacts(task.turn, cli), `${stateLine(task, cli.paint)}.`];
   cli.result(task, lines.join("\n"), nextStep(task));
 }
 

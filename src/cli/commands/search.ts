@@ -30,7 +30,7 @@ function results({ paint, width }: Cli, hits: Hit[]): string {
       ? `${paint.bold(task)}  ${paint[STATUS_COLORS[status]](status)}  ${cell(goal ?? "")}`
       : paint.bold(task ? "The builder" : "No task");
     const lines = group.flatMap((hit) => [
-      `  ${paint.cyan(placeOf(hit))} ${paint.dim(ago(hit.at))}`,
+      `  ${paint.cyan(placeOf(hit))}${paint.dim(`, ${ago(hit.at)}`)}`,
       wrap(highlighted(hit, paint), width, "    "),
     ]);
     return [clip(title, width), ...lines].join("\n");

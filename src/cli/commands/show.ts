@@ -1,29 +1,33 @@
-import { printable } from "../../common/text.ts";
-import { show as showTask, type TaskDetail } from "../../operations/show.ts";
+import { show as showTask } from "../../operations/show.ts";
+import type { Cli } from "../cli.ts";
 import { defineCommand, TASK_ARG } from "../command.ts";
-import type { Paint } from "../output.ts";
-import { indent, nextStep, questionLines, stateLine, turnFacts } from "../present/task.ts";
+import { detailText } from "../present/detail.ts";
+import { conversationText } from "../present/history.ts";
+import { nextStep } from "../present/task.ts";
 
-function describe(task: TaskDetail, paint: Paint): string {
-  const lines = [
-    stateLine(task, paint),
-    printable(task.goal),
-    paint.dim(printable(`${task.branch} → ${task.target}, by ${task.agent}`)),
-  ];
-  for (const turn of task.turns) {
-    const title = turn.number ? `Turn ${turn.number}` : turn.role === "human" ? (turn.agent ?? "You") : "lazy";
-    lines.push("", paint.bold(title), indent(turn.text), ...turnFacts(turn, paint));
-  }
-  const refusals = task.refusedHosts.map(({ host, why }) => printable(`Refused ${host}: ${why}`));
-  return [...lines, ...questionLines(task, paint), ...refusals].join("\n");
+/** The conversation that `name` stands for, as search prints it or as the agent's session id. */
+async function conversationNamed(cli: Cli, name: string): Promise<number | undefined> {
+  const [, id] = /^conversation:(\d{1,15})$/.exec(name) ?? [];
+  if (id) return Number(id);
+  const { store } = await cli.reader();
+  return store.tasks.find(name) ? undefined : store.conversations.where("session = ?", name).at(-1)?.id;
 }
 
 export const show = defineCommand({
-  description: "Show a task and its history.",
-  examples: ["lazy show fix"],
-  args: { task: TASK_ARG },
+  description: "Show a task and its history, or a captured conversation.",
+  examples: ["lazy show fix", "lazy show fix --full", "lazy show conversation:12"],
+  args: {
+    task: { ...TASK_ARG, description: `${TASK_ARG.description}; or conversation:<n>, as \`lazy search\` names it` },
+    full: { type: "boolean", description: "Cut no long text. A pipe always gets everything" },
+  },
   async run(cli, args) {
+    const hint = args.full ? undefined : "--full shows it all.";
+    const id = await conversationNamed(cli, args.task);
+    if (id !== undefined) {
+      const found = await cli.query((await import("../../operations/search.ts")).conversation, { id });
+      return cli.result(found, () => conversationText(found, cli, hint));
+    }
     const task = await cli.query(showTask, { task: args.task });
-    cli.result(task, () => describe(task, cli.paint), nextStep(task));
+    cli.result(task, () => detailText(task, cli, hint), nextStep(task));
   },
 });

@@ -30,8 +30,12 @@ export const cell = (text: string): string =>
   /^[ -~]*$/.test(text) ? text : printable(text).replace(/[\t\n\u2028\u2029]+/g, " ");
 
 /** Cuts a line to a number of terminal columns, and marks the cut. */
-export const clip = (line: string, width: number | undefined): string =>
-  width === undefined || Bun.stringWidth(line) <= width ? line : Bun.sliceAnsi(line, 0, Math.max(1, width), "…");
+export function clip(line: string, width: number | undefined): string {
+  if (width === undefined || Bun.stringWidth(line) <= width) return line;
+  // Bun keeps a wide character that straddles the end.
+  const cut = Bun.sliceAnsi(line, 0, width, "…");
+  return Bun.stringWidth(cut) <= width ? cut : Bun.sliceAnsi(line, 0, width - 1, "…");
+}
 
 interface Sized extends Column {
   index: number;

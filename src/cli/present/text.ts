@@ -37,6 +37,19 @@ export function wrap(text: string, width: number | undefined, prefix: string = "
   return lines.map((line) => (prefix + line).trimEnd()).join("\n");
 }
 
+/** `lead`, then a safe text whose further lines start beneath its first. */
+export function hang(lead: string, text: string, width: number | undefined): string {
+  const margin = " ".repeat(Bun.stringWidth(lead));
+  return lead + wrap(text, width, margin).slice(margin.length);
+}
+
+/** Wraps a sentence of lazy's own, but never a `command` in it, which a person may copy. */
+export function wrapAdvice(text: string, width: number | undefined): string {
+  if (!width) return text;
+  const glued = text.replace(/`[^`\n]*`/g, (command) => command.replaceAll(" ", "\ue000"));
+  return Bun.wrapAnsi(glued, width).replaceAll("\ue000", " ");
+}
+
 export interface Cut {
   /** On a terminal, the most lines. */
   lines: number;
@@ -47,8 +60,8 @@ export interface Cut {
 }
 
 /** Somebody else's text. A bar marks its every line, so that none can pass for one of lazy's own. */
-export function quote(text: string, { paint, width }: Screen, cut?: Cut): string {
-  const bar = `${paint.dim("│")} `;
+export function quote(text: string, { paint, width }: Screen, cut?: Cut, margin: string = ""): string {
+  const bar = `${margin}${paint.dim("│")} `;
   const safe = printable(text.replace(/\r\n?|[\u2028\u2029]/g, "\n"))
     .replace(/^\n+/, "")
     .trimEnd();
@@ -59,6 +72,6 @@ export function quote(text: string, { paint, width }: Screen, cut?: Cut): string
   const part = end(safe, (cut.lines + 2) * width);
   const lines = wrap(part, width, bar).split("\n");
   if (part === safe && lines.length <= cut.lines + 1) return lines.join("\n");
-  const notice = paint.dim(wrap(`… cut, of ${count(safe.split("\n").length, "line")}. ${cut.hint}`, width));
+  const notice = paint.dim(wrap(`… cut, of ${count(safe.split("\n").length, "line")}. ${cut.hint}`, width, margin));
   return (cut.keep ? [notice, ...end(lines, cut.lines)] : [...end(lines, cut.lines), notice]).join("\n");
 }
