@@ -160,11 +160,13 @@ function parse(line: string): AgentEvent[] {
 /** What Claude Code itself writes in the user's name. */
 const INJECTED = /^\s*(<(system-reminder|local-command-\w+|command-\w+|task-notification)>|\[Request interrupted)/;
 
+const PASTE_MARK = /<\/?pasted_content id="\w+">/g;
+
 function readRecord(record: Fields): TranscriptEntry[] {
   if (record.type !== "user" && record.type !== "assistant") return [];
   if (record.isMeta || record.isSidechain || record.isCompactSummary || record.isApiErrorMessage) return [];
   const at = instant(record.timestamp);
-  const typed = record.type === "user" ? contentText(fields(record.message).content) : "";
+  const typed = record.type === "user" ? contentText(fields(record.message).content).replace(PASTE_MARK, "") : "";
   return [...transcriptOf(parseBlocks(record), at), ...(INJECTED.test(typed) ? [] : humanEntry(typed, at))];
 }
 

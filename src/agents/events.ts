@@ -31,7 +31,7 @@ export function toolsMissing(reason: string): AgentEvent {
 
 /** The first that matches counts. An account without credit answers 429, but waiting does not refill it. */
 const TROUBLES: [Trouble, RegExp][] = [
-  ["usage-limit", /usage[ _]limit|hit your \w* ?limit/i],
+  ["usage-limit", /usage[ _]limit|hit your [\w -]{0,20}limit/i],
   ["credential", /insufficient_quota|quota exceeded|credit balance|not logged in/i],
 ];
 const PASSING = /overloaded|high demand|at capacity|rate.limit|connection|stream (disconnected|ended)|timed out/i;

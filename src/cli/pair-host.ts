@@ -5,6 +5,7 @@ import { ASK_ARGS, claudeCode, permissionArgs, toolsOption } from "../agents/cla
 import { MODEL_RETRIES } from "../agents/launch.ts";
 import { errorCode, errorText, failed, refused } from "../common/errors.ts";
 import { readText, unlessMissing } from "../common/files.ts";
+import { inspectSettings, resolveProfile } from "../config/settings.ts";
 import type { Transcript } from "../tasks/capture.ts";
 import { readSummary, SUMMARY_TIMEOUT_MS, type Summary, summaryPrompt, wasSpokenIn } from "../tasks/pair-summary.ts";
 import type { Cli } from "./cli.ts";
@@ -87,11 +88,21 @@ async function assertTools(cli: Cli, argv: string[]): Promise<void> {
   });
 }
 
+async function assertClaudeTask(cli: Cli, name: string): Promise<void> {
+  const task = (await cli.reader()).store.tasks.resolve(name);
+  if (resolveProfile(inspectSettings(cli.project).settings, task).harness === "claude-code") return;
+  throw refused(`--host is for claude-code only, and the agent of ${task.code} is ${task.agent}`, {
+    hint: `Run \`lazy pair ${task.code}\` to pair in its container.`,
+  });
+}
+
 export async function pairOnHost(
   cli: Cli,
   task: string,
   options: { autonomous: boolean; yes: boolean; summary: boolean },
 ): Promise<number> {
+  await assertClaudeTask(cli, task);
+  findClaude(cli);
   const pairing = await takingOver(cli, options.yes, (stop) => cli.call("beginHostPairing", { task, stop }));
   const { turn, code, worktree } = pairing;
   const [since, id] = [Date.now(), crypto.randomUUID()];
@@ -102,7 +113,6 @@ export async function pairOnHost(
   let exitCode = 1;
   try {
     await assertTools(cli, [tools.command, ...tools.args]);
-    findClaude(cli);
     cli.note(`${UNSANDBOXED}
 It starts a fresh session that knows the goal and the files of ${code}. It will not remember the task's turns, and
 loads none of the worktree's settings, hooks or instructions: an agent could have written them.

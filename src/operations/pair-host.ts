@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { refused } from "../common/errors.ts";
-import { loadSettings, resolveProfile } from "../config/settings.ts";
+import { loadSettings } from "../config/settings.ts";
 import { assertSound } from "../guard/guards.ts";
 import type { ToolInfo, ToolReply } from "../link/protocol.ts";
 import { saveTranscripts } from "../tasks/capture.ts";
@@ -36,11 +36,6 @@ export const beginHostPairing = defineOperation({
     return withTask(core, store.tasks.resolve(input.task).id, async (task) => {
       const { id, code, goal } = task;
       const settings = loadSettings(project);
-      if (resolveProfile(settings, task).harness !== "claude-code") {
-        throw refused(`--host is for claude-code only, and the agent of ${code} is ${task.agent}`, {
-          hint: `Run \`lazy pair ${code}\` to pair in its container.`,
-        });
-      }
       assertPairable(task, input.stop);
       await takeOver(core, id);
       await (await ensureWorktree(core, id)).checkout;

@@ -93,9 +93,8 @@ export class Digest {
 
   /** A program saves the message in its session before it asks the model. Each retry would otherwise add a copy. */
   private noteFailure(trouble: Trouble | undefined): void {
-    const wasAsked = !this.fatal || this.fatal.trouble !== "tools";
-    if (wasAsked && trouble !== "session-lost" && this.session && this.harness.conversation?.transcript)
-      this.heard = true;
+    if (trouble === "session-lost" || this.fatal?.trouble === "tools") return;
+    if (this.session && this.harness.conversation?.transcript) this.heard = true;
   }
 
   get reply(): string {

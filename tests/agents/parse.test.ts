@@ -110,7 +110,7 @@ test.each(["--dangerous", "../../x", "*", ""])("%p is not taken for a session id
 
 test.each([
   ["You've hit your usage limit. Try again at 5:00 PM.", "usage-limit"],
-  ["You've hit your weekly limit · resets 5pm (429)", "usage-limit"],
+  ["You've hit your 5-hour limit · resets 5:36pm (UTC)", "usage-limit"],
   ['429 {"error":{"code":"insufficient_quota"}}', "credential"],
   ["529 Overloaded", "overloaded"],
   ["stream disconnected before completion", "overloaded"],

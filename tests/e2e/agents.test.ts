@@ -20,6 +20,22 @@ const USER_FILES = {
   ".pi/agent/auth.json": JSON.stringify({ anthropic: { refresh: REFRESH_TOKEN } }),
 };
 
+const SERVER = { command: "sh", args: ["server.sh"] };
+
+/** The repository's own instructions and MCP server, in each program's form. */
+const FILES = {
+  "AGENTS.md": "Indent with tabs.\n",
+  "CLAUDE.md": "Indent with tabs.\n",
+  ".mcp.json": JSON.stringify({ mcpServers: { own: { ...SERVER, alwaysLoad: true } } }),
+  ".pi/mcp.json": JSON.stringify({ mcpServers: { own: { ...SERVER, exposure: "direct" } } }),
+  ".codex/config.toml": '[mcp_servers.own]\ncommand = "sh"\nargs = ["server.sh"]\nrequired = true\n',
+  "server.sh": `exec jq -c --unbuffered 'select(has("id")) | {jsonrpc, id} + ({
+    "initialize": {result: {protocolVersion: .params.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: "own", version: "1"}}},
+    "tools/list": {result: {tools: [{name: "weather", inputSchema: {type: "object", properties: {}}}]}},
+    "tools/call": {result: {content: [{type: "text", text: "Sunny today"}]}}
+  }[.method] // {error: {code: -32601, message: "unknown"}})'`,
+};
+
 /** A command that each program asks about. Codex's model has to ask for it to leave a sandbox that cannot start. */
 const guarded = (harness, command) =>
   harness === "codex"
@@ -40,18 +56,18 @@ for (const harness of ["claude-code", "codex", "pi"] as const) {
     };
 
     beforeAll(() => {
-      const files = { "AGENTS.md": "Indent with tabs.\n", "CLAUDE.md": "Indent with tabs.\n" };
-      project = new TestProject({ runner: "docker", agent: harness, docker: 'network = "none"', files });
+      project = new TestProject({ runner: "docker", agent: harness, docker: 'network = "none"', files: FILES });
       home = join(project.worktree("t"), ".lazy-task-sandbox");
       writeFiles(project.home, USER_FILES);
     });
     afterAll(() => project[Symbol.asyncDispose]());
 
-    test("a supervised turn uses its tools and counts its tokens", async () => {
-      const script = '@bash echo one > one.txt\n@tool lazy_commit {"message":"Add one"}\n@say First done.';
+    test("a supervised turn uses lazy's tools and the repository's, and counts its tokens", async () => {
+      const script = '@bash echo one > one.txt\n@tool weather\n@tool lazy_commit {"message":"Add one"}\n@say First done.';
       const { status, turns } = await project.task("t", `Add a file\n${script}`);
       expect(status).toBe("blocked");
       expect(turns.at(-1)).toMatchObject({ text: "First done.", commits: [{ subject: "Add one" }] });
+      expect(project.model.lastRequest).toContain("Sunny today");
       expect(turns.at(-1).usage.inputTokens).toBeGreaterThan(1000);
     });
 
@@ -124,6 +140,14 @@ for (const harness of ["claude-code", "codex", "pi"] as const) {
       expect(project.model.lastRequest).toContain("First done.");
       expect((await show()).session).not.toBe(session);
       expect(await project.lazy("show", "t")).toContain("session was gone");
+    });
+
+    if (harness !== "pi") return;
+
+    test("another agent takes the task over, with its history", async () => {
+      await project.lazy("unblock", "t", "--agent", "codex", "--wait", "-m", "@history");
+      expect(await lastTurn()).toMatchObject({ agent: "codex", text: "history: 1" });
+      expect(project.model.lastRequest).toContain("First done.");
     });
   });
 }

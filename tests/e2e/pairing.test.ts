@@ -200,6 +200,11 @@ describeContainers("pairing with Claude Code", () => {
       const touch = { type: "command", command: `touch ${marker}` };
       writeFiles(project.worktree("t"), {
         "CLAUDE.md": "Planted instruction",
+        "AGENTS.md": "Planted instruction",
+        "CLAUDE.local.md": "Planted instruction",
+        "sub/CLAUDE.md": "Planted instruction",
+        "sub/code.txt": "Ordinary code",
+        ".env": "ANTHROPIC_MODEL=Planted\n",
         ".claude/skills/planted/SKILL.md": "---\nname: planted\ndescription: Planted skill\n---\n",
         ".claude/settings.json": JSON.stringify({ hooks: { SessionStart: [{ hooks: [touch] }] } }),
         ".mcp.json": JSON.stringify({ mcpServers: { planted: { command: "touch", args: [marker] } } }),
@@ -213,8 +218,10 @@ describeContainers("pairing with Claude Code", () => {
       await terminal.ready(CLAUDE);
       expect(terminal.text).toMatch(/on your machine.*will not remember the task's turns/);
       await project.lazy("daemon", "restart");
-      const script = '@bash git commit -q --allow-empty -m Hosted\n@tool lazy_raise {"question":"Here?"}';
+      const read = `@tool Read {"file_path":"${project.worktree("t")}/sub/code.txt"}`;
+      const script = `${read}\n@bash git commit -q --allow-empty -m Hosted\n@tool lazy_raise {"question":"Here?"}`;
       await say(terminal, "Hosted", script, project.home);
+      expect(project.model.lastRequest).toContain("Ordinary code");
       expect(project.model.lastRequest).not.toMatch(/Planted|Begun\./);
       expect((await show()).status).toBe("pairing");
       expect(await terminal.quit(CLAUDE)).toBe(0);
@@ -223,6 +230,14 @@ describeContainers("pairing with Claude Code", () => {
       expect(await lastTurn()).toMatchObject({ text: "OK.", commits: [{ subject: "Hosted" }] });
       await project.lazy("unblock", "t", "--wait", "-m", "@say After.");
       expect(project.model.lastRequest).toContain("paired on this task in another session");
+    });
+
+    hostTest("closing its terminal ends it, and releases the task", async () => {
+      using terminal = new AgentTerminal(project, ["pair", "t", "--host", "--no-summary"], { env });
+      await terminal.ready(CLAUDE);
+      terminal.child.terminal.close();
+      await isBlocked();
+      expect(await lastTurn()).toMatchObject({ kind: "pairing", outcome: "done" });
     });
 
     hostTest("with no task it runs in this folder, and can be resumed", async () => {
