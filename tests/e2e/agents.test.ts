@@ -63,7 +63,8 @@ for (const harness of ["claude-code", "codex", "pi"] as const) {
     afterAll(() => project[Symbol.asyncDispose]());
 
     test("a supervised turn uses lazy's tools and the repository's, and counts its tokens", async () => {
-      const script = '@bash echo one > one.txt\n@tool weather\n@tool lazy_commit {"message":"Add one"}\n@say First done.';
+      const script =
+        '@bash echo one > one.txt\n@tool weather\n@tool lazy_commit {"message":"Add one"}\n@say First done.';
       const { status, turns } = await project.task("t", `Add a file\n${script}`);
       expect(status).toBe("blocked");
       expect(turns.at(-1)).toMatchObject({ text: "First done.", commits: [{ subject: "Add one" }] });
