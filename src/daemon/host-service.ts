@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { errorCode, errorData, errorText, refused } from "../common/errors.ts";
+import { firstLine } from "../common/text.ts";
 import { inspectSettings, loadSettings } from "../config/settings.ts";
 import { MAX_MESSAGE_BYTES, type Service, splice } from "../link/peer.ts";
 import type { HostApi, ToolReply } from "../link/protocol.ts";
@@ -12,7 +13,7 @@ import type { Route } from "../secrets/keyring.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "../tasks/core.ts";
 import { resolveAgent } from "../tasks/equip.ts";
-import { KEY_RETRY_MS, WAITS_FOR_KEY } from "../tasks/patience.ts";
+import { KEY_RETRY_MS, keyWaitReason, WAITS_FOR_KEY } from "../tasks/patience.ts";
 
 /** A task may cause this many writes to the store at a stroke, and then this many each second. */
 const BURST = 200;
@@ -39,7 +40,7 @@ async function routeOf(core: Core, id: string, signal: AbortSignal): Promise<Rou
       return core.routes.get(id) ?? (await resolveAgent(core, tasks.get(id))).route;
     } catch (error) {
       if (errorCode(error) !== "no-credential" || !core.turns.has(id)) throw error;
-      const progress = WAITS_FOR_KEY + errorData(error).message;
+      const progress = firstLine(keyWaitReason(error));
       if (tasks.get(id).progress !== progress) tasks.update(id, { progress });
     }
     const nextTry = AbortSignal.any([signal, AbortSignal.timeout(KEY_RETRY_MS)]);

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import type { Project } from "../config/project.ts";
 import { takeLock } from "./lock.ts";
 import type { Keepsake } from "./messages.ts";
@@ -10,17 +10,30 @@ export const RESTART_CODE = 75;
 const MAX_QUICK_FAILURES = 3;
 const QUICK_MS = 10_000;
 
-const STRAGGLER_MS = 3000;
+const STRAGGLER_MS = 10_000;
+
+function isGroupAlive(leader: number): boolean {
+  try {
+    process.kill(-leader, 0);
+  } catch {
+    return false;
+  }
+  if (process.platform !== "linux") return true;
+  // A zombie takes signals too, and where lazy itself runs in a container, nothing may ever reap it.
+  const livingMember = new RegExp(`\\) [^Z] \\d+ ${leader} `);
+  return readdirSync("/proc").some((name) => {
+    try {
+      return /^\d+$/.test(name) && livingMember.test(readFileSync(`/proc/${name}/stat`, "utf8"));
+    } catch {
+      return false;
+    }
+  });
+}
 
 /** A dead daemon's git commands go on. They end soon, and the next daemon must not repeat a step beside them. */
 async function untilGroupEnds(leader: number): Promise<void> {
-  try {
-    for (const began = performance.now(); performance.now() - began < STRAGGLER_MS; await Bun.sleep(5)) {
-      process.kill(-leader, 0);
-    }
-  } catch {
-    // There is no process left in the group.
-  }
+  const deadline = performance.now() + STRAGGLER_MS;
+  while (isGroupAlive(leader) && performance.now() < deadline) await Bun.sleep(10);
 }
 
 /** The daemon's parent. It starts a dead daemon again, and holds exported keys for it in memory alone. */

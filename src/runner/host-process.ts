@@ -26,7 +26,10 @@ export class HostProcessRunner implements Runner {
 
   async check(): Promise<undefined> {}
 
-  async plan({ task }: PlanRequest): Promise<SandboxPlan> {
+  async plan({ task, settings, progress }: PlanRequest): Promise<SandboxPlan> {
+    const { network } = settings.docker;
+    if (network !== "open")
+      progress(`The host-process runner has no container, so network = "${network}" does not confine it.`);
     const { project } = this;
     const agent = await ensureAgentBinary(project.home, OWN_PLATFORM);
     const { worktree, adminDir } = placesOf(project, task);

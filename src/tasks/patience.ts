@@ -6,8 +6,14 @@ const ENGINE_RETRY_MS = 1000;
 /** An exported key wakes those who wait at once; one that is stored is found at the next try. */
 export const KEY_RETRY_MS = 5000;
 
-/** Begins the reason of a task that is queued until somebody has a key for it. */
+/** Begins the reason of a task that cannot go on until somebody has a key for it. */
 export const WAITS_FOR_KEY = "waits for a credential: ";
+
+/** The first line is whole by itself, since lists show no more. */
+export function keyWaitReason(error: unknown): string {
+  const { message, hint = "" } = errorData(error);
+  return `${WAITS_FOR_KEY}${message}; run any lazy command with the key exported, or see \`lazy auth --help\`\n${hint}`;
+}
 
 /** While the engine does not answer, nobody knows whether a container lives, so this waits until it does. */
 export async function whenEngineAnswers<T>(

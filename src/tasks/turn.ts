@@ -15,7 +15,7 @@ import type { ActiveTurn, Core } from "./core.ts";
 import { Digest, type Ending } from "./digest.ts";
 import { type Agent, checkSession, directKeys, equip, launchOf, resolveAgent } from "./equip.ts";
 import { finishTurn, type TurnRun } from "./finish-turn.ts";
-import { isSandboxDeath, KEY_RETRY_MS, WAITS_FOR_KEY, whenEngineAnswers } from "./patience.ts";
+import { isSandboxDeath, KEY_RETRY_MS, keyWaitReason, whenEngineAnswers } from "./patience.ts";
 import { composeMessage, historyOf, joinTexts } from "./prompt.ts";
 import { recordOrRebuild } from "./record.ts";
 import { ensureSandbox, findSandbox } from "./sandboxes.ts";
@@ -156,7 +156,7 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
   const isStarted = underWay !== undefined && underWay.cursor !== null;
   const agent = isStarted ? undefined : await resolveAgent(core, task).catch((error: Error) => error);
   if (errorCode(agent) === "no-credential" && !underWay?.stopping && !active.aborter.signal.aborted) {
-    const reason = WAITS_FOR_KEY + errorText(agent);
+    const reason = keyWaitReason(agent);
     return store.transaction(() => {
       const text = "[interrupted] lazy stopped before the agent started";
       if (underWay) store.turns.update(underWay.id, { outcome: "interrupted", text, endedAt: Date.now() });

@@ -98,7 +98,8 @@ const rm = defineCommand({
 });
 
 export const auth = defineCommand({
-  description: "Store model credentials. They stay on this machine; a task gets a placeholder.",
+  description:
+    "Store model credentials. They stay on this machine; a task gets a placeholder. With a Claude subscription, `claude setup-token` makes a CLAUDE_CODE_OAUTH_TOKEN.",
   examples: ["lazy auth set ANTHROPIC_API_KEY", "lazy auth set CLAUDE_CODE_OAUTH_TOKEN", "lazy auth list"],
   args: {},
   subcommands: { set, list, rm },
