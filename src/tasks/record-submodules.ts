@@ -17,6 +17,7 @@ import {
   seedFrom,
   sideCommits,
 } from "../guard/submodule-checkout.ts";
+import { chunksOf } from "../link/wire.ts";
 import { placesOf } from "../runner/places.ts";
 import { borrowedObjects, privateSettings } from "../runner/private-git.ts";
 import type { Sandbox } from "../runner/sandbox.ts";
@@ -44,7 +45,7 @@ async function keep(
   const [wanted, known] = [commits.filter((_, index) => !found[index]), base ? [base] : []];
   if (wanted.length > 0) {
     const pack = await source([...wanted, ...known.map((commit) => `^${commit}`), ""].join("\n"));
-    await importPack(into, pack, wanted, known).finally(() => pack.destroy());
+    await importPack(into, chunksOf(pack), wanted, known).finally(() => pack.destroy());
   }
   await setRefs(into, Object.fromEntries(commits.map((commit) => [`${refs}/${commit.slice(0, 12)}`, commit])));
 }
