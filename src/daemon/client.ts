@@ -40,6 +40,9 @@ function daemonEnv({ env, home }: Project): Env {
     NODE_USE_SYSTEM_CA: process.platform === "darwin" ? "1" : undefined,
     ...env,
     LAZY_HOME: home,
+    // A git hook sets these for its own commit, and the daemon outlives that.
+    GIT_AUTHOR_DATE: undefined,
+    GIT_COMMITTER_DATE: undefined,
     ...credentials,
   };
 }
@@ -60,24 +63,14 @@ export class DaemonClient {
     return (await this.request({ type: "operation", build: BUILD, name, input }, listener, signal)) as OutputOf<Name>;
   }
 
-  /** Replaces a daemon of another build first. Running turns do not notice. */
+  /** Replaces a daemon that is out of date, and asks again. Running turns do not notice. */
   async request(body: Body, listener?: Listener, signal?: AbortSignal): Promise<unknown> {
     try {
       return await this.send(await this.reach(), body, listener, signal);
     } catch (error) {
-      if (errorCode(error) !== "other-build") throw error;
-      const old = await this.status();
-      if (old && Bun.semver.order(old.version, VERSION) > 0) {
-        throw refused(`this is lazy ${VERSION}, and the project's daemon is ${old.version}`, {
-          hint: "Use the newer lazy, or run `lazy daemon restart`.",
-        });
-      }
-      if (old?.sessions) {
-        throw refused("the daemon runs an older lazy, and somebody is in a task's shell or pairing", {
-          hint: "End that session, or run `lazy daemon restart`.",
-        });
-      }
-      this.notify(`Restarting the daemon, which ran another build of lazy (${old?.version}).`);
+      const why = await this.whyOutOfDate(errorCode(error));
+      if (!why) throw error;
+      this.notify(`Restarting the daemon, which ${why}.`);
       await this.restart();
       return this.send(await this.reach(), body, listener, signal);
     }
@@ -103,6 +96,26 @@ export class DaemonClient {
     const old = await this.control({ type: "restart", executable: process.execPath, env: daemonEnv(this.project) });
     while (old && (await this.status())?.pid === old.pid) await Bun.sleep(START_POLL_MS);
     return this.start();
+  }
+
+  private async whyOutOfDate(code: string | undefined): Promise<string | undefined> {
+    const old = code === "other-build" || code === "no-engine" ? await this.status() : undefined;
+    if (code === "no-engine") {
+      const { engineChoice } = await import("../docker/discovery.ts");
+      const isElsewhere = old && !old.sessions && old.engine !== engineChoice(this.project.env);
+      return isElsewhere ? "was started with other Docker variables" : undefined;
+    }
+    if (old && Bun.semver.order(old.version, VERSION) > 0) {
+      throw refused(`this is lazy ${VERSION}, and the project's daemon is ${old.version}`, {
+        hint: "Use the newer lazy, or run `lazy daemon restart`.",
+      });
+    }
+    if (old?.sessions) {
+      throw refused("the daemon runs an older lazy, and somebody is in a task's shell or pairing", {
+        hint: "End that session, or run `lazy daemon restart`.",
+      });
+    }
+    return code === "other-build" ? "ran another build of lazy" : undefined;
   }
 
   private async control(body: Body): Promise<DaemonStatus | undefined> {

@@ -34,6 +34,8 @@ export interface DaemonStatus {
   pid: number;
   version: string;
   build: string;
+  /** Its `engineChoice`. */
+  engine: string;
   /** People in a task's shell or pairing, whom a restart would hang up on. */
   sessions: number;
 }

@@ -3,6 +3,7 @@ import { createServer, type Server } from "node:net";
 import { errorText } from "../common/errors.ts";
 import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
+import { engineChoice } from "../docker/discovery.ts";
 import { WAITS_FOR_KEY } from "../tasks/patience.ts";
 import { assembleCore, type DashboardLink } from "./assemble.ts";
 import { type Control, serveClient } from "./connection.ts";
@@ -45,7 +46,13 @@ export function serveDaemon(project: Project, credentials: Record<string, string
     },
     answer(request) {
       const sessions = [...core.sandboxes.values()].reduce((sum, sandbox) => sum + sandbox.sessions, 0);
-      const value: DaemonStatus = { pid: process.pid, version: VERSION, build: BUILD, sessions };
+      const value: DaemonStatus = {
+        pid: process.pid,
+        version: VERSION,
+        build: BUILD,
+        engine: engineChoice(project.env),
+        sessions,
+      };
       if (request.type === "stop") return { value, afterwards: () => exit(0) };
       if (request.type !== "restart") return { value };
       return { value, afterwards: () => tellKeeper(request, () => exit(RESTART_CODE)) };

@@ -16,6 +16,9 @@ export const ENGINE_VARIABLES = [
   "DOCKER_TLS_VERIFY",
 ] as const;
 
+/** Differs between two environments that may find different engines. */
+export const engineChoice = (env: Env): string => JSON.stringify(ENGINE_VARIABLES.map((name) => env[name] || ""));
+
 const SYSTEM_SOCKET = "/var/run/docker.sock";
 
 /** Docker Desktop on macOS and on Linux, OrbStack, Colima's two homes, and Rancher Desktop. */

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { refused } from "../common/errors.ts";
+import { shellWord } from "../common/text.ts";
 import type { Project } from "../config/project.ts";
 import { branchRef } from "../git/refs.ts";
 import { lostFolders, readPointer } from "../guard/pointers.ts";
@@ -16,6 +18,13 @@ export function treeOf(project: Project, task: Task, allowNested: string[] = [])
 
 /** False before the first start, and if somebody removed it by hand. */
 export function hasWorktree(project: Project, task: Task): boolean {
+  const folder = task.worktree && dirname(task.worktree);
+  // Taking it for lost would leave its uncommitted edits behind.
+  if (folder && folder !== project.worktreesDir && basename(folder) === project.id && existsSync(`${task.worktree}`)) {
+    throw refused(`the worktree of ${task.code} lies under another LAZY_HOME`, {
+      hint: `Set LAZY_HOME=${shellWord(dirname(dirname(folder)))}, then run \`lazy daemon restart\`.`,
+    });
+  }
   return task.worktree !== null && lostFolders(treeOf(project, task)).length === 0;
 }
 

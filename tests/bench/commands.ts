@@ -1,13 +1,15 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { AgentTerminal } from "../support/agent-terminal.ts";
 import { LAZY } from "../support/binary.ts";
-import { fillStore } from "../support/large-store.ts";
+import { fillStore, SEARCH_WORDS } from "../support/large-store.ts";
 import { MODEL_KEY, type TestProject } from "../support/project.ts";
 import { startByHand } from "./contenders.ts";
 import { printTable, ratio, rounds, type Samples, spread, time } from "./figures.ts";
 import { agentScript, benchProject, exec, stamp } from "./setup.ts";
 
 const COUNT = 15;
+const STAMP = "echo STAMP start $(date +%s%3N)";
 const HEADER = ["What", "lazy", "Beside", "Its time", "Ratio"];
 
 const row = (what: string, own: Samples, beside: string, other: Samples) => [
@@ -33,8 +35,19 @@ async function curlTimes(run: (script: string) => Promise<string>, url: string, 
   return lines.slice(1).map((seconds) => Number(seconds) * 1000);
 }
 
+/** The agent's own start-up is not lazy's, so a script that only stamps takes its place. */
+async function toPairing(p: TestProject) {
+  const script = `rm /usr/local/bin/claude; printf '#!/bin/sh\\n%s\\n' '${STAMP}' | install /dev/stdin /usr/local/bin/claude`;
+  await p.lazy("shell", "claude", "--", "sudo", "sh", "-c", script);
+  const pair = async () => {
+    using terminal = new AgentTerminal(p, ["pair", "claude", "--no-summary"]);
+    await terminal.child.exited;
+    return terminal.text;
+  };
+  return (await rounds(COUNT, { pair: () => toStamp(pair) })).pair;
+}
+
 async function overTheLink(p: TestProject, version: Samples) {
-  await p.task("claude", "Hello", "--agent", "claude-code");
   const inside = (script: string) => p.lazy("shell", "claude", "--", "sh", "-c", script);
   const message = JSON.stringify({ model: "m", stream: true, messages: [{ role: "user", content: "Hello" }] });
   const tool = await curlTimes(
@@ -81,18 +94,20 @@ export async function benchSteps() {
         exits.push(Date.now() - stamp(output, "exit"));
         return output;
       }),
-    shell: () => toStamp(() => p.lazy("shell", "t", "--", "sh", "-c", "echo STAMP start $(date +%s%3N)")),
-    execStart: () => toStamp(() => exec(["docker", "exec", id, "sh", "-c", "echo STAMP start $(date +%s%3N)"])),
+    shell: () => toStamp(() => p.lazy("shell", "t", "--", "sh", "-c", STAMP)),
+    execStart: () => toStamp(() => exec(["docker", "exec", id, "sh", "-c", STAMP])),
     exec: () => time(() => exec(["docker", "exec", id, "true"])),
     doctor: () => time(() => p.lazy("doctor")),
     run: () => time(() => exec(["docker", "run", "--rm", "lazy-runner", "true"])),
     version: dockerVersion,
   });
   await exec(["docker", "rm", "-f", id]);
+  await p.task("claude", "Hello", "--agent", "claude-code");
   printTable(`Steps on a running task (${COUNT} rounds)`, HEADER, [
     row("`unblock` to agent running", r.unblock, "`docker exec true`", r.exec),
     row("Agent exit to `wait` returning", exits.slice(1), "`docker exec true`", r.exec),
     row("`shell` to the program running", r.shell, "`docker exec` to the same", r.execStart),
+    row("`pair` to the program running", await toPairing(p), "`docker exec` to the same", r.execStart),
     row("`doctor`", r.doctor, "`docker run --rm IMAGE true`", r.run),
     ...(await overTheLink(p, r.version)),
   ]);
@@ -102,14 +117,14 @@ export async function benchSteps() {
 export async function benchReads() {
   await using p = await benchProject(100);
   fillStore(p.project, { tasks: 10_000, turns: 100_000, open: 50 });
-  const [{ code, goal }] = await p.json("list");
+  const [{ code }] = await p.json("list");
   const commands = [
     ["list"],
     ["blocked"],
     ["show", code],
-    ["completion", "codes"],
-    ["search", goal.split(" ").at(-1)],
-    ["search", "the"],
+    ["completion", "words", "--", "show", ""],
+    ["search", SEARCH_WORDS.usual],
+    ["search", SEARCH_WORDS.commonest],
     ["list", "--all"],
   ];
   const timed = Object.fromEntries(commands.map((args) => [args.join(" "), () => time(() => p.lazy(...args))]));
