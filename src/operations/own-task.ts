@@ -5,10 +5,10 @@ import { loadSettings } from "../config/settings.ts";
 import { listCommits } from "../git/refs.ts";
 import { assertNoNested } from "../guard/nested.ts";
 import { mask } from "../secrets/mask.ts";
-import { loadVariables } from "../secrets/variables.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Commit } from "../store/turns.ts";
 import type { Core } from "../tasks/core.ts";
+import { secretsOf } from "../tasks/equip.ts";
 import { settle, verifyMerge } from "../tasks/record.ts";
 import { treeOf } from "../tasks/tree.ts";
 import { type Caller, defineOperation } from "./operation.ts";
@@ -18,8 +18,8 @@ const MAX_OPEN_QUESTIONS = 20;
 
 const ownTask = (core: Core, caller: Caller): Task => core.store.tasks.get(caller.task ?? "");
 
-async function masked(core: Core, { id }: Task, text: string): Promise<string> {
-  return mask(text, (await loadVariables(core.project, id)).secrets);
+async function masked(core: Core, task: Task, text: string): Promise<string> {
+  return mask(text, await secretsOf(core, task));
 }
 
 export const commit = defineOperation({

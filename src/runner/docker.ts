@@ -69,7 +69,7 @@ export class DockerRunner implements Runner {
     const body = this.describe(engine, task, image.id, agent, mounts, network);
     const { platform } = applyRunArgs(body, runArgs, project);
     leaveOutNetworking(body, settings);
-    const { container, worktree } = placesOf(project, task);
+    const [container, { worktree }] = [this.nameOf(task), placesOf(project, task)];
     const start = async (current: Task, checkout: Promise<void>): Promise<Started> => {
       const addIndex = await ensurePrivateGit(project, this.git, current);
       if (task.kind === "builder") mkdirSync(join(worktree, SANDBOX_HOME), { recursive: true });
@@ -93,7 +93,7 @@ export class DockerRunner implements Runner {
 
   async reconnect(task: Task): Promise<Transport | undefined> {
     const engine = await this.engine();
-    const { container } = placesOf(this.project, task);
+    const container = this.nameOf(task);
     if (!(await inspectContainer(engine, container))?.running) return undefined;
     try {
       return await execContainer(engine, container, [AGENT_PATH, "bridge", LINK_SOCKET], "0");
@@ -104,11 +104,16 @@ export class DockerRunner implements Runner {
   }
 
   async stop(task: Task): Promise<void> {
-    await stopContainer(await this.engine(), placesOf(this.project, task).container);
+    await stopContainer(await this.engine(), this.nameOf(task));
   }
 
+  /** After the repository was moved, the stored name is that of the container from before. */
   async remove(task: Task): Promise<void> {
-    await removeContainer(await this.engine(), placesOf(this.project, task).container);
+    await removeContainer(await this.engine(), task.container ?? this.nameOf(task));
+  }
+
+  private nameOf(task: Task): string {
+    return `lazy-${task.code}-${placesOf(this.project, task).sandbox}`;
   }
 
   private describe(

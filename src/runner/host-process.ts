@@ -32,8 +32,8 @@ export class HostProcessRunner implements Runner {
       progress(`The host-process runner has no container, so network = "${network}" does not confine it.`);
     const { project } = this;
     const agent = await ensureAgentBinary(project.home, OWN_PLATFORM);
-    const { worktree, adminDir } = placesOf(project, task);
-    const setup: SandboxSetup = { worktree, adminDir, branch: task.branch, socket: socketPath(task.id) };
+    const { worktree, adminDir, sandbox } = placesOf(project, task);
+    const setup: SandboxSetup = { worktree, adminDir, branch: task.branch, socket: socketPath(sandbox) };
     const start = async (_: Task, checkout: Promise<void>): Promise<Started> => {
       const [config] = await Promise.all([readGitConfig(this.git), checkout]);
       // The sandbox has a home of its own, so the user's git identity must come another way.
@@ -51,7 +51,7 @@ export class HostProcessRunner implements Runner {
   }
 
   async reconnect(task: Task): Promise<Transport | undefined> {
-    const stream = connect(socketPath(task.id));
+    const stream = connect(socketPath(placesOf(this.project, task).sandbox));
     return (await once(stream, "connect").catch(() => false)) ? { stream, stderr: () => "" } : undefined;
   }
 

@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { refused } from "../common/errors.ts";
+import { sha256 } from "../common/text.ts";
 import type { Project } from "../config/project.ts";
 import type { Task } from "../store/tasks.ts";
 
@@ -17,7 +18,8 @@ export interface Places {
   trash: string;
   /** The prefix of the refs that keep whatever would otherwise be lost. */
   refs: string;
-  container: string;
+  /** Names its container or its socket. A copy of the repository has the same tasks, so it depends on the place too. */
+  sandbox: string;
 }
 
 export function placesOf(project: Project, { id, code }: Pick<Task, "id" | "code">): Places {
@@ -29,7 +31,7 @@ export function placesOf(project: Project, { id, code }: Pick<Task, "id" | "code
     archive: join(project.stateDir, "archive", name),
     trash: join(project.worktreesDir, `.trash-${id}`),
     refs: `refs/lazy/${name}`,
-    container: `lazy-${name}`,
+    sandbox: sha256(`${project.id} ${id}`).slice(0, 12),
   };
 }
 

@@ -58,7 +58,7 @@ export async function equip(
 }
 
 /** A real key that the task's agent is given, as Cursor is. It must reach no record. */
-export async function directKeys(core: Core, task: Task): Promise<string[]> {
+async function directKeys(core: Core, task: Task): Promise<string[]> {
   try {
     const profile = resolveProfile(loadSettings(core.project), task);
     const key = profile.harness === "cursor" && (await core.keyring.route("cursor", profile)).directKey;
@@ -96,4 +96,9 @@ export async function checkSession(core: Core, sandbox: Sandbox, task: Task, { c
 export function loseSession(core: Core, task: Task): Task {
   core.store.turns.addNote(task.id, "The agent's session was gone, so it got a new one with the task's history.");
   return core.store.tasks.update(task.id, { session: null, sessionUsage: null });
+}
+
+/** All that must be masked in what comes out of the task's sandbox. */
+export async function secretsOf(core: Core, task: Task): Promise<string[]> {
+  return [...(await loadVariables(core.project, task.id)).secrets, ...(await directKeys(core, task))];
 }

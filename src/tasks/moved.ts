@@ -25,8 +25,16 @@ export function adoptMovedWorktrees(core: Core): void {
   for (const task of store.tasks.where("worktree IS NOT NULL")) {
     const [before, tree] = [task.worktree ?? "", treeOf(project, task)];
     const owner = before !== tree.path && readText(join(dirname(before), PROJECT_MARKER));
-    // If the old repository is still there, this one is a copy, and the worktree is not its own.
-    if (!owner || existsSync(join(owner, ".git"))) continue;
+    if (!owner || owner === project.root) continue;
+    if (existsSync(join(owner, ".git"))) {
+      // The old repository is still there, so this one is a copy, and neither worktree nor sandbox is its own.
+      store.tasks.update(task.id, { worktree: null, runner: null, container: null, fingerprint: null });
+      store.turns.addNotice(
+        task.id,
+        `The project is a copy. Uncommitted edits stayed with the original, in ${before}.`,
+      );
+      continue;
+    }
     mkdirSync(project.worktreesDir, { recursive: true });
     writeFileSync(join(project.worktreesDir, PROJECT_MARKER), project.root);
     if (existsSync(before) && !existsSync(tree.path)) renameSync(before, tree.path);

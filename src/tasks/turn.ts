@@ -6,14 +6,13 @@ import { assertSound, repairTree } from "../guard/guards.ts";
 import type { Exit } from "../link/protocol.ts";
 import type { Sandbox } from "../runner/sandbox.ts";
 import { mask } from "../secrets/mask.ts";
-import { loadVariables } from "../secrets/variables.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Turn } from "../store/turns.ts";
 import { chargeUnreported, dollarsLeft, overBudget } from "./budget.ts";
 import { checkReport, ensureSetup } from "./checks.ts";
 import type { ActiveTurn, Core } from "./core.ts";
 import { Digest, type Ending } from "./digest.ts";
-import { type Agent, checkSession, directKeys, equip, launchOf, resolveAgent } from "./equip.ts";
+import { type Agent, checkSession, equip, launchOf, resolveAgent, secretsOf } from "./equip.ts";
 import { finishTurn, type TurnRun } from "./finish-turn.ts";
 import { isSandboxDeath, KEY_RETRY_MS, keyWaitReason, whenEngineAnswers } from "./patience.ts";
 import { composeMessage, historyOf, joinTexts } from "./prompt.ts";
@@ -183,7 +182,7 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
     if (agent) await launch(core, run, agent);
     else {
       for (const { event } of store.turns.events(turn.id)) digest.add(event);
-      run.secrets = [...(await loadVariables(project, id)).secrets, ...(await directKeys(core, task))];
+      run.secrets = await secretsOf(core, task);
     }
     const exit = await follow(core, run, active);
     // A program without a session shows no sign of reading; having run is all there is.

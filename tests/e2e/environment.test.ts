@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { ROOT } from "../support/binary.ts";
 import { containerTest } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
-import { writeFiles } from "../support/scratch.ts";
+import { onEachRunner } from "../support/runners.ts";
+import { git, writeFiles } from "../support/scratch.ts";
 
 containerTest(
   "a DOCKER_HOST that is put right after the daemon started is used",
@@ -49,3 +50,23 @@ test("a command restarts a daemon of another build, and the running turn goes on
   writeFiles(p.worktree("t"), { go: "" });
   expect(await p.lazy("wait", "t")).toContain("finished");
 }, 120_000);
+
+onEachRunner("a copy of the repository leaves the original's sandboxes alone", async (runner) => {
+  await using p = new TestProject({ runner });
+  await p.task("t", "echo one > one.txt; sleep 600 >/dev/null 2>&1 & echo $! > .lazy-task-sandbox/pid");
+  await p.lazy("daemon", "stop");
+  const cwd = join(p.dir, "copy");
+  cpSync(p.root, cwd, { recursive: true });
+  for (const args of [
+    ["unblock", "t", "-m", "echo two > two.txt", "--wait"],
+    ["accept", "t"],
+    ["accept", "t"],
+    ["daemon", "stop"],
+  ]) {
+    expect(await p.attempt(args, { cwd })).toMatchObject({ code: 0 });
+  }
+  expect(git(cwd, "ls-files")).toBe("README.md\none.txt\ntwo.txt");
+  expect(await p.lazy("shell", "t", "--", "sh", "-c", "kill -0 $(cat .lazy-task-sandbox/pid) && ls")).toBe(
+    "README.md\none.txt\n",
+  );
+});
