@@ -39,7 +39,7 @@ export function errorCode(error: unknown): string | undefined {
 export function errorData(error: unknown): ErrorData {
   if (error instanceof LazyError) return error.data;
   const message = error instanceof Error ? error.message : String(error);
-  if (/ENOSPC|SQLITE_FULL|No space left/.test(`${errorCode(error)} ${message}`)) {
+  if (/ENOSPC|EDQUOT|SQLITE_FULL|SQLITE_IOERR_SHMSIZE|No space left/.test(`${errorCode(error)} ${message}`)) {
     return {
       kind: "failed",
       code: "disk-full",

@@ -1,7 +1,7 @@
-import { mkdirSync, openSync } from "node:fs";
+import { mkdirSync, openSync, statfsSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { CREDENTIAL_VARIABLES, type Env, pickEnv } from "../common/env.ts";
-import { errorCode, failed, LazyError, refused } from "../common/errors.ts";
+import { errorCode, errorData, failed, LazyError, refused } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
 import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
@@ -18,6 +18,7 @@ import {
 
 const START_TIMEOUT_MS = 30_000;
 const START_POLL_MS = 2;
+const LEAST_FREE_BYTES = 1 << 20;
 
 export type ClientWire = Wire<DaemonMessage, ClientMessage>;
 
@@ -157,6 +158,9 @@ export class DaemonClient {
       const socket = await tryConnect(path);
       if (socket) return socket;
       if (keeper?.exitCode || performance.now() > deadline) {
+        // The daemon could not even have written that to its log.
+        const { bavail, bsize } = statfsSync(this.project.stateDir);
+        if (bavail * bsize < LEAST_FREE_BYTES) throw new LazyError(errorData(new Error("No space left for the store")));
         const details = readText(daemonLog(this.project))?.trimEnd().split("\n").slice(-5);
         throw failed("the daemon did not start", { details, hint: "`lazy doctor` looks for the cause." });
       }

@@ -13,7 +13,7 @@ import { adoptMovedWorktrees } from "../tasks/moved.ts";
 import { record, settle } from "../tasks/record.ts";
 import { remeasure } from "../tasks/revision.ts";
 import { findSandbox } from "../tasks/sandboxes.ts";
-import { finishSync } from "../tasks/sync.ts";
+import { finishSync, syncTask } from "../tasks/sync.ts";
 import { clean, takeDown } from "../tasks/take-down.ts";
 import { hasStrayPrivateHead, hasWorktree, treeOf } from "../tasks/tree.ts";
 import { superviseTurn } from "../tasks/turn.ts";
@@ -28,6 +28,11 @@ async function finishIntent(core: Core, task: Task): Promise<void> {
   if (!intent) return;
   if (intent.type === "take-down") return takeDown(core, id);
   if (intent.type === "clean") return clean(core, id);
+  if (intent.type === "merge") {
+    // It is tried once. If that fails too, `accept` and `sync` name whatever is left of the merge.
+    if (needsPerson(task.status)) await syncTask(core, task).catch((error: unknown) => core.log(errorText(error)));
+    return void core.store.tasks.update(id, { intent: null });
+  }
   const move = { ...intent, why: `lazy: finish ${task.code}` };
   if (intent.type === "land") {
     const land = (): Promise<boolean> => resumeMove(core, task.target, move, () => advanceTarget(core, task, move));

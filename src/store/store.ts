@@ -1,6 +1,7 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { errorData } from "../common/errors.ts";
 import type { Project } from "../config/project.ts";
 import { Conversations } from "./conversations.ts";
 import { migrate, STORE_FORMAT, storeFormat } from "./migrations.ts";
@@ -65,9 +66,24 @@ export function openStore(project: Project): Store {
   return new Store(db);
 }
 
+/** Even a reader needs room for the index of the write-ahead log, unless it has the store to itself for a moment. */
+function connectToRead(path: string): Database {
+  const db = connect(path, true);
+  try {
+    storeFormat(db);
+    return db;
+  } catch (error) {
+    db.close();
+    if (errorData(error).code !== "disk-full") throw error;
+  }
+  using alone = connect(path, false);
+  alone.run("PRAGMA locking_mode = EXCLUSIVE");
+  return inMemoryCopy(alone);
+}
+
 /** Opens the store for reading, and creates nothing. A missing or older one is migrated in memory. */
 export function readStore(project: Project): Store {
-  const file = existsSync(storePath(project)) ? connect(storePath(project), true) : undefined;
+  const file = existsSync(storePath(project)) ? connectToRead(storePath(project)) : undefined;
   const format = file ? storeFormat(file) : 0;
   if (file && format === STORE_FORMAT) return new Store(file);
   const db = file && format > 0 ? inMemoryCopy(file) : new Database(":memory:");

@@ -14,6 +14,8 @@ export type Intent =
   | { type: "land"; from: ObjectId; to: ObjectId }
   /** Moves the task's own branch, and its files with it. */
   | { type: "advance"; from: ObjectId; to: ObjectId }
+  /** Begins a merge that conflicts, and asks the agent to resolve it. */
+  | { type: "merge" }
   /** Saves the task's work and takes its worktree away; with `restart`, so as to begin again. */
   | { type: "take-down"; restart?: true }
   /** Deletes the container, and what was taken away. */

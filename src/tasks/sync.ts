@@ -79,9 +79,13 @@ async function mergeTarget(core: Core, task: Task): Promise<SyncResult> {
     await checkLaunch(core, task);
     const sandbox = await ensureSandbox(core, task.id);
     await record(core, task.id, sandbox, { boundary: "start" });
-    store.tasks.update(task.id, { merging: partner });
-    await sandbox.call("gitMerge", { commit: partner, message });
-    return askToResolve(core, task, conflicts);
+    store.tasks.update(task.id, { merging: partner, intent: { type: "merge" } });
+    try {
+      await sandbox.call("gitMerge", { commit: partner, message });
+      return askToResolve(core, task, conflicts);
+    } finally {
+      store.tasks.update(task.id, { intent: null });
+    }
   }
   const env = identityEnv(userIdentity(await readGitConfig(git), core.project.env));
   const to = await commitTree(git, { tree, parents: [tip, partner], message }, { env });

@@ -142,7 +142,7 @@ until [ -e /tmp/up ]; do sleep 0.02; done
 cat /dev/zero > /disk/filler 2>/dev/null; touch /tmp/go
 until [ -e /tmp/printed ]; do sleep 0.02; done
 echo "== comment"; seq 100000 | lazy comment a -m - 2>&1
-echo "== list"; lazy daemon stop >/dev/null; lazy list 2>&1
+echo "== list"; lazy daemon stop >/dev/null; rm .git/lazy/store.db-shm; cat /dev/zero >> /disk/filler 2>/dev/null; lazy list 2>&1
 rm /disk/filler
 echo "== afterwards"; lazy wait a >/dev/null 2>&1; lazy show a --json | jq -c '[.status, (.turns[1:][].text | split("\\n") | length)]'
 `;
@@ -155,7 +155,7 @@ containerTest(
     const output = docker("run", ...flags, await defaultImage(), "120", "sh", "-c", FULL_DISK);
     const [, comment, list, afterwards] = output.split(/== \w+\n/);
     expect(comment).toMatch(/^error: the disk is full.*Free some space/s);
-    expect(list).toMatch(/\ba +working/);
+    expect(list).toMatch(/the disk is full.*\ba +working/s);
     expect(afterwards).toBe('["blocked",100000]');
   },
   SLOW,

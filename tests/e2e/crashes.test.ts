@@ -16,7 +16,7 @@ const events = (p) => rows(p, "SELECT data FROM events ORDER BY id").map(({ data
 const untilProgress = (p, text) => until(text, () => rows(p, `SELECT 1 FROM tasks WHERE progress LIKE '%${text}%'`)[0]);
 
 containerTest(
-  "a turn of Claude Code outlives a killed, a replaced and a stopped daemon, and nothing happens twice",
+  "a turn of Claude Code outlives a killed, a replaced and a stopped daemon, nothing happens twice, and its session outlives the container",
   async () => {
     await using p = new TestProject({ runner: "docker", agent: "claude-code" });
     let stall = Promise.withResolvers();
@@ -67,6 +67,14 @@ containerTest(
     const calls = events(p).filter(({ type }) => type === "tool-call");
     expect(calls.map(({ name }) => name)).toEqual(["Bash", "lazy_raise", "Bash", "lazy_raise", "Bash", "lazy_raise"]);
     expect(model.seen.every(({ headers }) => headers["x-api-key"] === MODEL_KEY)).toBe(true);
+
+    await p.lazy("unblock", "count", "-m", `Again\n@bash ${gate("four")}\n@history`);
+    await reached(p, "count", "four");
+    docker("kill", task.container);
+    await until("the turn after it", () => outcomes(p)[2] === "done");
+    const resumed = await p.json("show", "count");
+    expect([outcomes(p)[1], resumed.session]).toEqual(["interrupted", task.session]);
+    expect(resumed.turns.at(-1).text).toBe("history: 3");
   },
   SLOW,
 );
@@ -148,23 +156,26 @@ containerTest(
 );
 
 /** Kills the process named in `victim` when it starts its nth git command that writes, and lets that command run on. */
-const TRIPWIRE = (git, dir) => `#!/bin/sh
+const tripwire = (dir) => `
 if [ "$PPID" = "$(cat ${dir}/victim 2>/dev/null)" ]; then
   case " $* " in *" update-ref "* | *" read-tree "* | *" commit-tree "*)
     left=$(($(cat ${dir}/left) - 1)); echo $left > ${dir}/left
     [ $left = 0 ] && rm ${dir}/victim && kill -9 $PPID
   esac
-fi
-exec ${git} "$@"
-`;
+fi`;
+
+/** Has lazy's every git command run a piece of shell first. */
+async function wrapGit(p, script) {
+  await Bun.write(join(p.dir, "bin/git"), `#!/bin/sh\n${script}\nexec ${Bun.which("git")} "$@"\n`);
+  await Bun.$`chmod +x ${p.dir}/bin/git`;
+  p.env.PATH = `${p.dir}/bin:${p.env.PATH}`;
+}
 
 test(
   "start, sync, accept and close are finished or undone after a crash at each of their writes (L5)",
   async () => {
     await using p = new TestProject();
-    await Bun.write(join(p.dir, "bin/git"), TRIPWIRE(Bun.which("git"), p.dir));
-    await Bun.$`chmod +x ${p.dir}/bin/git`;
-    p.env.PATH = `${p.dir}/bin:${p.env.PATH}`;
+    await wrapGit(p, tripwire(p.dir));
     await p.lazy("daemon", "start");
     const settled = () =>
       until("no step under way", () => rows(p, "SELECT 1 FROM tasks WHERE intent NOT NULL").length === 0);
@@ -214,6 +225,22 @@ test(
     }
     expect(Math.min(...Object.values(crashes))).toBeGreaterThan(1);
     expect(p.git("fsck", "--no-dangling")).toBe("");
+  },
+  SLOW,
+);
+
+test(
+  "a sync that conflicts reaches the agent though the daemon dies as the merge begins",
+  async () => {
+    await using p = new TestProject();
+    const trap = `case " $* " in *" --no-commit "*) kill -9 $(cat ${p.dir}/victim); rm ${p.dir}/victim; esac`;
+    await wrapGit(p, trap);
+    await p.task("a", "echo task > README.md");
+    p.commit({ "README.md": "main\n" });
+    writeFiles(p.dir, { victim: `${await daemonPid(p)}` });
+    expect(await p.refused("sync", "a")).toContain("the daemon stopped");
+    await until("a turn to resolve it", () => outcomes(p).length === 2);
+    expect(rows(p, "SELECT 1 FROM turns WHERE kind = 'feedback' AND text LIKE '%README.md%'")).toHaveLength(1);
   },
   SLOW,
 );
