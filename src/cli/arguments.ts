@@ -37,7 +37,10 @@ export function parseArguments(argv: string[], own: Args, name: string): Values<
       const asText = /\s/.test(argv[token.index] ?? "") && "Put `--` before a text that starts with a dash.";
       throw usage(`unknown flag ${token.rawName}`, { hint: asText || (guess ? `Did you mean --${guess}?` : hint) });
     }
-    if ((arg.type === "boolean") !== (token.value === undefined)) {
+    // In `-m --wait` the message was forgotten. `--message=--wait` says that on purpose.
+    const tookFlag =
+      token.inlineValue === false && token.value.startsWith("--") && Object.hasOwn(options, token.value.slice(2));
+    if (tookFlag || (arg.type === "boolean") !== (token.value === undefined)) {
       throw usage(`${token.rawName} ${arg.type === "boolean" ? "takes no value" : "needs a value"}`, { hint });
     }
     if (arg.type === "enum" && !arg.options?.includes(token.value ?? "")) {

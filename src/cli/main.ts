@@ -21,14 +21,20 @@ const HABITS = new Map(
   }).flatMap(([command, words]) => words.split(" ").map((word) => [word, command] as const)),
 );
 
-function unknownCommand(path: string[], word: string, known: string[]): Error {
+function adviceFor(path: string[], word: string, known: string[]): string {
+  const start = ["lazy", ...path].join(" ");
+  if (word.startsWith("-")) return `Flags go after the command. \`${start} --help\` lists the commands.`;
   const guess = (path.length === 0 && HABITS.get(word)) || nearest(word, known);
-  const hint = guess
-    ? `Did you mean \`${["lazy", ...path, guess].join(" ")}\`?`
-    : path.length === 0 && /\S\s+\S/.test(word)
-      ? `To hand that to an agent, run \`lazy run ${shellWord(word)}\`.`
-      : `\`${["lazy", ...path].join(" ")} --help\` lists the commands.`;
-  return usage(`unknown ${word.startsWith("-") ? "flag" : "command"} "${word}"`, { hint });
+  if (guess) return `Did you mean \`${start} ${guess}\`?`;
+  if (path.length === 0 && /\S\s+\S/.test(word))
+    return `To hand that to an agent, run \`lazy run ${shellWord(word)}\`.`;
+  return `\`${start} --help\` lists the commands.`;
+}
+
+function unknownCommand(path: string[], word: string, known: string[]): Error {
+  return usage(`unknown ${word.startsWith("-") ? "flag" : "command"} "${word}"`, {
+    hint: adviceFor(path, word, known),
+  });
 }
 
 async function dispatch(cli: Cli, argv: string[]): Promise<number> {

@@ -20,7 +20,13 @@ export const search = defineQuery({
       .string()
       .max(4000, "is longer than 4,000 characters")
       .regex(/[^\s\0]/, "is empty"),
-    limit: z.number().int().min(1).max(1000).optional().describe(`Default: ${DEFAULT_HITS}`),
+    limit: z
+      .number()
+      .int()
+      .min(1, "is at least 1")
+      .max(1000, "is at most 1,000")
+      .optional()
+      .describe(`Default: ${DEFAULT_HITS}`),
   }),
   run: ({ store }, { query, limit = DEFAULT_HITS }): Hit[] => searchStore(store, parseQuery(query), limit),
 });

@@ -172,7 +172,8 @@ export class Tasks extends Table<Task> {
   resolve(name: string): Task {
     const task = this.find(name);
     if (task) return task;
-    const guess = nearest(name, this.codes());
+    const codes = this.codes();
+    const guess = codes.find((code) => code.includes(name)) ?? nearest(name, codes);
     throw refused(`there is no task "${name}"`, {
       code: "no-task",
       hint: guess ? `Did you mean ${guess}?` : "`lazy list --all` shows every task.",

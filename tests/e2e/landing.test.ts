@@ -99,7 +99,7 @@ onEachRunner("a person's commits and edits in the worktree are shown, seen by th
   writeFiles(worktree, { "b.txt": "person\n" });
   git(worktree, "commit", "-qam", "By hand");
   expect(await p.lazy("unblock", "t", "-m", "git log -1 --format=%s; git status --porcelain", "--wait")).toMatch(
-    /\n {2}By hand\n$/,
+    /\n│ By hand\n$/,
   );
 
   await p.lazy(

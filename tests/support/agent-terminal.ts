@@ -17,16 +17,21 @@ const ANSWERS = { "\x1b[6n": "\x1b[1;1R", "\x1b[c": "\x1b[?62c" };
 /** lazy on a real terminal, with an agent's full-screen program behind it. Hold it with `using`. */
 export class AgentTerminal {
   raw = "";
+  /** All output has arrived. */
+  isClosed = false;
   readonly child;
 
-  constructor(project: TestProject, args: string[], { cwd = project.root, env = {} } = {}) {
+  constructor(project: TestProject, args: string[], { cwd = project.root, env = {}, cols = 160 } = {}) {
     const decoder = new TextDecoder();
     this.child = Bun.spawn([LAZY, ...args], {
       cwd,
       env: { ...project.env, TERM: "xterm-256color", ...env },
       terminal: {
-        cols: 160,
+        cols,
         rows: 50,
+        exit: () => {
+          this.isClosed = true;
+        },
         data: (terminal, bytes) => {
           const text = decoder.decode(bytes, { stream: true });
           this.raw += text;

@@ -12,7 +12,7 @@ export function acceptedText({ paint }: Cli, { code, target, result, commit }: O
 }
 
 /** Closing an attempt loses nothing, but it is still the person's to decide. */
-async function offerToClose(cli: Cli, winner: string, rivals: string[], isAgreed: boolean): Promise<void> {
+export async function offerToClose(cli: Cli, winner: string, rivals: string[], isAgreed: boolean): Promise<void> {
   const others = `${count(rivals.length, "other attempt")} (${rivals.join(", ")})`;
   if (!isAgreed && !(cli.isInteractive && (await cli.confirm(`Close ${others}?`)))) {
     return cli.note(`${others} still open. Close them with \`lazy accept ${winner} --close-others\`.`);

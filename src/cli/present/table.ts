@@ -27,7 +27,7 @@ export interface TableOptions {
 
 /** Anybody's text, as one safe line. */
 export const cell = (text: string): string =>
-  /^[ -~]*$/.test(text) ? text : printable(text).replace(/[\t\n\u2028\u2029]+/g, " ");
+  /^[ -~]*$/.test(text) ? text : printable(text.replace(/[\t\r\n\u2028\u2029]+/g, " "));
 
 /** Cuts a line to a number of terminal columns, and marks the cut. */
 export function clip(line: string, width: number | undefined): string {

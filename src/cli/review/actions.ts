@@ -3,7 +3,7 @@ import { patchOf } from "../../git/diff.ts";
 import { type Diff, diff } from "../../operations/diff.ts";
 import type { TaskDetail } from "../../operations/show.ts";
 import type { Cli } from "../cli.ts";
-import { acceptedText } from "../commands/accept.ts";
+import { acceptedText, offerToClose } from "../commands/accept.ts";
 import { detailText } from "../present/detail.ts";
 import { colourPatch, pathText } from "../present/diff.ts";
 import { stateLine } from "../present/task.ts";
@@ -74,6 +74,10 @@ async function accept(look: Look): Promise<Outcome> {
       const accepted = await cli.call("accept", { ...input, resolve });
       cli.print(acceptedText(cli, accepted));
       if (accepted.progress) cli.note(`${accepted.code}: ${accepted.progress}`);
+      const { rivals, subtasks, target } = accepted;
+      if (subtasks.length > 0) cli.note(`Its open subtasks now land on ${target}: ${subtasks.join(", ")}.`);
+      if (rivals.length > 0 && agrees(cli, `Close the other attempts (${rivals.join(", ")})?`))
+        await offerToClose(cli, task.code, rivals, true).catch((error: unknown) => cli.error(error));
       return "accepted";
     } catch (error) {
       const code = errorCode(error);
