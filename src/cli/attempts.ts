@@ -4,6 +4,7 @@ import type { InputOf } from "../operations/table.ts";
 import type { Cli } from "./cli.ts";
 import { printComparison } from "./commands/compare.ts";
 import { mentionUnseenEdits, startedText } from "./commands/start.ts";
+import { acrossRestarts } from "./follow.ts";
 
 /** `lazy run` with several agents or attempts. With --wait it fails only if every attempt did. */
 export async function runAttempts(
@@ -32,7 +33,7 @@ export async function runAttempts(
   }
   cli.note(text);
   const tasks = started.map(({ id }) => id);
-  await cli.call("wait", { tasks });
+  await acrossRestarts(() => cli.call("wait", { tasks }));
   const compared = await cli.query(compare, { tasks });
   printComparison(cli, compared);
   return Number(compared.every(({ status }) => status === "interrupted"));

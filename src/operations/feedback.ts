@@ -13,6 +13,9 @@ import { stopTurn } from "../tasks/turn.ts";
 import { type Caller, defineOperation, EVERYONE, longText, senderOf, taskName, writableTask } from "./operation.ts";
 import { type TaskView, viewOf } from "./views.ts";
 
+/** What agents and the builder may leave waiting for one task. */
+const MAX_UNREAD = 100;
+
 /** Counts a turn that no person asked for, and refuses past the limit. A person's word starts the count again. */
 export function attend(core: Core, task: Task, caller: Caller): void {
   if (caller.role === "person") {
@@ -35,6 +38,8 @@ function storeMessage(core: Core, task: Task, kind: "feedback" | "comment", text
     const last = store.turns.pending(task.id).at(-1);
     // The same command again, after its launch was refused, is one message and not two.
     if (kind === "feedback" && !isActive(task.status) && last?.kind === kind && last.text === text) return last;
+    if (caller.role !== "person" && store.turns.pending(task.id).length >= MAX_UNREAD)
+      throw refused(`${task.code} has ${MAX_UNREAD} unread messages`, { hint: "Let it have a turn first." });
     if (kind === "feedback") attend(core, task, caller);
     if (kind === "feedback") store.requests.closeQuestions(task.id);
     return store.turns.add({ task: task.id, role: "human", kind, text, pending: 1, agent: senderOf(core, caller) });
@@ -127,7 +132,8 @@ export const resume = defineOperation({
     await withTask(core, id, async (task) => {
       assertOpen(task);
       assertNotPairing(task);
-      if (task.status === "working") return;
+      // A task that is in the queue keeps its place.
+      if (task.status === "working" || (task.status === "queued" && task.retryAt === null)) return;
       if (task.status === "blocked" && !core.store.turns.pending(id).some(({ kind }) => kind !== "notice")) {
         throw refused(`${task.code} has finished its turn, so there is nothing to resume`, {
           hint: `Give it feedback with \`lazy unblock ${task.code} -m <feedback>\`.`,

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { refused } from "../common/errors.ts";
+import { branchTip } from "../git/refs.ts";
 import { isActive, isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import { type Accepted, acceptTask } from "../tasks/accept.ts";
@@ -90,7 +91,7 @@ async function abandon(
     assertOpen(task);
     await clearOut(core, task, `the task was ${verb.toLowerCase()}`);
     const note = input.reason ? `${verb}: ${input.reason}` : `${verb}.`;
-    await withoutLandings(core, task, () => endTask(core, id, { status: "abandoned", note }));
+    await withoutLandings(core, task, caller.progress, () => endTask(core, id, { status: "abandoned", note }));
     return false;
   });
   return { ...viewOf(core.store, id), already };
@@ -146,8 +147,14 @@ export const redo = defineOperation({
       await clearOut(core, task, "the task starts again");
       // Its agent could start a subtask until it was stopped.
       assertNoHeirs(core, task);
-      store.tasks.update(id, { intent: { type: "take-down", restart: true } });
-      await takeDown(core, id);
+      await withoutLandings(core, task, caller.progress, async () => {
+        // An abandoned subtask may be reopened, and must not bring the earlier attempt back with it.
+        const tip = await branchTip(core.git, task.branch);
+        for (const child of store.tasks.children(id).filter(({ status, head }) => status === "abandoned" && head))
+          store.tasks.update(child.id, { fork: child.fork ?? tip });
+        store.tasks.update(id, { intent: { type: "take-down", restart: true } });
+        await takeDown(core, id);
+      });
     });
     // Cleaning up, which queues the new turn, is next in line for the task.
     await withTask(core, id, () => {});

@@ -3,7 +3,7 @@ import type { TurnEvent } from "../store/events.ts";
 import { isActive } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "../tasks/core.ts";
-import { prerequisiteOf } from "../tasks/scheduler.ts";
+import { prerequisiteOf } from "../tasks/queue.ts";
 import { type Caller, defineOperation, EVERYONE, taskName, writableTask } from "./operation.ts";
 import { type TaskView, type TurnView, turnView, viewOf } from "./views.ts";
 

@@ -1,15 +1,16 @@
-import { amount, fields, parseFields } from "../agents/json.ts";
+import { amount, type Fields, fields, parseFields, string } from "../agents/json.ts";
 
+/** What passed through the proxy during a turn. */
 export interface Tokens {
+  /** The first model that answered. */
+  model?: string;
   inputTokens: number;
   outputTokens: number;
   cachedTokens: number;
 }
 
 /** Anthropic counts cached input apart from the rest; OpenAI counts it in. */
-function tokensIn(line: string): Tokens {
-  const event = parseFields(line.replace(/^data:/, ""));
-  const usage = fields(event.usage ?? fields(event.message ?? event.response).usage);
+function tokensIn(usage: Fields): Omit<Tokens, "model"> {
   const read = amount(usage.cache_read_input_tokens);
   return {
     inputTokens: amount(usage.input_tokens) + amount(usage.cache_creation_input_tokens) + read,
@@ -26,11 +27,14 @@ export async function* metered(
   body: AsyncIterable<Uint8Array> | Uint8Array[],
   total: Tokens,
 ): AsyncGenerator<Uint8Array> {
-  const counted: Tokens = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
+  const counted = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
   const count = (line: string): void => {
     if (!line.includes('"usage"')) return;
+    const event = parseFields(line.replace(/^data:/, ""));
+    const answer = fields(event.message ?? event.response ?? event);
+    total.model ||= string(answer.model).slice(0, 200);
     // Each report repeats the answer's totals so far.
-    for (const [name, tokens] of Object.entries(tokensIn(line)) as [keyof Tokens, number][]) {
+    for (const [name, tokens] of Object.entries(tokensIn(fields(answer.usage))) as [keyof typeof counted, number][]) {
       total[name] += Math.max(0, tokens - counted[name]);
       counted[name] = Math.max(tokens, counted[name]);
     }

@@ -214,7 +214,7 @@ export async function acceptTask(core: Core, asked: Task, options: AcceptOptions
   }
   const settings = loadSettings(core.project);
   try {
-    return await withoutLandings(core, asked, () => queueAndLand(core, asked, settings, options));
+    return await withoutLandings(core, asked, options.progress, () => queueAndLand(core, asked, settings, options));
   } catch (error) {
     if (!options.resolve || (errorCode(error) !== "conflict" && errorCode(error) !== "check-failed")) throw error;
     return sendBack(core, core.store.tasks.get(asked.id), settings, error);

@@ -38,8 +38,10 @@ export function dollarsLeft(core: Core, { budget_usd: usd }: Settings["limits"],
   return usd && usd - spentBy(core, task).costUsd;
 }
 
-/** A turn that ended before its agent reported anything is charged what the proxy counted. */
-export function chargeUnreported({ sessionUsage }: Task, digest: Digest, { metered }: ActiveTurn): void {
+/** A turn that ended before its agent reported anything is charged what the proxy counted. Nor do all name their model. */
+export function chargeUnreported({ sessionUsage }: Task, digest: Digest, active: ActiveTurn): void {
+  const { model, ...metered } = active.metered;
+  if (model) digest.model ??= model;
   if (digest.usage(null) || metered.inputTokens === 0) return;
   const totals = Object.entries(metered).map(([name, tokens]) => [
     name,

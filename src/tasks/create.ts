@@ -121,7 +121,7 @@ export function agentFor(core: Core, { agent, parent }: TaskRequest): string {
 }
 
 /** The task, its parent, and so on up. */
-export function lineage(core: Core, task: Task | undefined): Task[] {
+function lineage(core: Core, task: Task | undefined): Task[] {
   return task ? [task, ...lineage(core, task.parent ? core.store.tasks.get(task.parent) : undefined)] : [];
 }
 

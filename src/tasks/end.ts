@@ -17,7 +17,13 @@ export interface End {
 }
 
 /** Runs `work` while no subtask can land on the task. Such a landing would be lost if the task ended meanwhile. */
-export function withoutLandings<T>(core: Core, task: Task, work: () => Promise<T>): Promise<T> {
+export function withoutLandings<T>(
+  core: Core,
+  task: Task,
+  progress: (line: string) => void,
+  work: () => Promise<T>,
+): Promise<T> {
+  if (core.locks.target.isBusy(task.branch)) progress(`Waiting for a subtask that is landing on ${task.code}.`);
   return core.locks.target.run(task.branch, work);
 }
 

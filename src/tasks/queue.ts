@@ -2,7 +2,6 @@ import { refused } from "../common/errors.ts";
 import { isActive, isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
-import { lineage } from "./create.ts";
 import { stopTurn } from "./turn.ts";
 
 export function assertOpen({ code, status }: Task): void {
@@ -26,13 +25,25 @@ export function assertResting(task: Task): void {
   if (!task.head) throw refused(`${code} has not started`, { hint: `Run \`lazy start ${code}\`.` });
 }
 
+/** The task, and the parents whose starting commit is fixed when it starts. */
+function startingWith(core: Core, task: Task): Task[] {
+  const parent = task.parent && !task.head ? core.store.tasks.get(task.parent) : undefined;
+  return parent && !parent.head ? [task, ...startingWith(core, parent)] : [task];
+}
+
+/** The task that must be accepted before this one can start. */
+export function prerequisiteOf(core: Core, task: Task): Task | undefined {
+  return startingWith(core, task)
+    .flatMap(({ after }) => (after ? [core.store.tasks.get(after)] : []))
+    .find(({ status }) => status !== "complete");
+}
+
 /** Asks for a turn. The caller holds the task, and the scheduler starts it afterwards. */
 export function enqueue(core: Core, task: Task): void {
   const { tasks } = core.store;
   // Asking again for a task whose prerequisite was abandoned is the decision to go on without it.
-  for (const { id, after } of task.status === "interrupted" && !task.head ? lineage(core, task) : [task]) {
-    const isWaived = task.status === "interrupted" && after && tasks.get(after).status === "abandoned";
-    if (isWaived) tasks.update(id, { after: null });
+  for (const { id, after } of task.status === "interrupted" ? startingWith(core, task) : []) {
+    if (after && tasks.get(after).status === "abandoned") tasks.update(id, { after: null });
   }
   tasks.update(task.id, { status: "queued", queuedAt: Date.now(), reason: null, retryAt: null, retries: 0 });
 }

@@ -3,6 +3,7 @@ import { inspectSettings } from "../config/settings.ts";
 import type { Task } from "../store/tasks.ts";
 import { creators } from "./budget.ts";
 import type { ActiveTurn, Core } from "./core.ts";
+import { prerequisiteOf } from "./queue.ts";
 import { superviseTurn } from "./turn.ts";
 
 /** With unreadable settings a launch goes ahead, and fails with the reason. */
@@ -16,15 +17,6 @@ function slots(core: Core): number {
 
 /** A parent that waits for its subtasks lends them its slot, and has it back the moment that they are done. */
 const holdsSlot = ({ waits }: ActiveTurn): boolean => waits.size === 0 || [...waits].some((isOver) => isOver());
-
-/** The task that must be accepted first. Starting a subtask fixes where its parent starts, so it waits for that too. */
-export function prerequisiteOf(core: Core, task: Task): Task | undefined {
-  const { tasks } = core.store;
-  const first = task.after ? tasks.get(task.after) : undefined;
-  if (first && first.status !== "complete") return first;
-  const parent = task.parent && !task.head ? tasks.get(task.parent) : undefined;
-  return parent && !parent.head ? prerequisiteOf(core, parent) : undefined;
-}
 
 function waitFor(core: Core, task: Task, reason: string): void {
   if (task.reason !== reason) core.store.tasks.update(task.id, { reason });
