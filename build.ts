@@ -1,4 +1,5 @@
-import { linkSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { cpSync, linkSync, mkdirSync, mkdtempDisposableSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { sha256 } from "./src/common/text.ts";
 
@@ -27,15 +28,28 @@ async function sourceHash(): Promise<string> {
   return hasher.digest("hex").slice(0, 16);
 }
 
+/** An installed package is built from a copy: inside node_modules, Bun runs no macro and reads no tsconfig.json. */
+function sourceRoot(scratch: string): string {
+  const enclosing = /^.*\/node_modules(?=\/)/.exec(ROOT)?.[0];
+  if (!enclosing) return ROOT;
+  const copy = join(scratch, "lazy");
+  for (const name of ["src", "package.json", "tsconfig.json", "Dockerfile.runner"]) {
+    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  }
+  // npm puts a global package's dependencies inside it, and Bun beside it.
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  symlinkSync(enclosing, join(scratch, "node_modules"));
+  return copy;
+}
+
 /** Compiles for `platform`, by default this machine's. `carried` is a file to embed, whose name ends in `.bin`. */
 export async function compile(outfile: string, platform?: Platform, carried?: string): Promise<void> {
+  using scratch = mkdtempDisposableSync(join(tmpdir(), "lazy-build-"));
   const temporary = `${outfile}.${process.pid}`;
   mkdirSync(dirname(outfile), { recursive: true });
   await Bun.build({
-    entrypoints: [join(ROOT, "src/main.ts"), ...(carried ? [carried] : [])],
+    entrypoints: [join(sourceRoot(scratch.path), "src/main.ts"), ...(carried ? [carried] : [])],
     loader: { ".bin": "file" },
-    // Bun reads no tsconfig.json inside node_modules, where an installed copy is built.
-    jsx: { runtime: "automatic", importSource: "preact", development: false },
     // Bytecode, and a chunk for each lazy import, make the start several times faster.
     bytecode: true,
     splitting: true,

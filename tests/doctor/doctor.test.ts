@@ -158,7 +158,7 @@ describe("doctor", () => {
         detail: expect.stringContaining("not built yet"),
       });
 
-      const failure = /failed to build at \[2\/2\] RUN echo no such package; false\s+no such package/;
+      const failure = /failed to build at \[2\/2\] RUN echo no such package; false[\s│]+no such package/;
       expect(await p.refused("run", "true", "--code", "a", "--wait")).toMatch(failure);
       expect((await doctor(p)).image).toMatchObject({ status: "error", detail: expect.stringMatching(failure) });
 

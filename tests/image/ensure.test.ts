@@ -18,7 +18,7 @@ describeContainers("a project's image on a foreign base", () => {
   let current;
 
   beforeAll(async () => docker("tag", await tinyBase(), base), SLOW);
-  afterAll(() => void docker("rmi", base));
+  afterAll(() => void docker("rmi", base), SLOW);
   afterEach(() => setSystemTime());
 
   test(

@@ -57,7 +57,7 @@ describeContainers("a private base image", () => {
   afterAll(() => {
     registry.child.kill();
     docker("rmi", "--force", name);
-  });
+  }, SLOW);
 
   test(
     "is refused without credentials, with the command to log in",

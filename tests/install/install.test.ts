@@ -1,19 +1,23 @@
 import { afterAll, expect, test } from "bun:test";
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { compile } from "../../build.ts";
 import manifest from "../../package.json";
 import { LAZY, ROOT } from "../support/binary.ts";
 import { DOCKER_HOST } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
-import { makeRepo, scratchDir, sealedEnv, writeFiles } from "../support/scratch.ts";
+import { makeRepo, sealedEnv, writeFiles } from "../support/scratch.ts";
 import { startPackageServer } from "./package-server.ts";
 
 const SLOW = 300_000;
 
-const dir = scratchDir();
+const dir = realpathSync(mkdtempSync(join(tmpdir(), "lazy-test-")));
 const packages = startPackageServer();
-afterAll(() => packages.stop(true));
+afterAll(async () => {
+  await packages.stop(true);
+  rmSync(dir, { recursive: true, force: true });
+}, SLOW);
 
 async function run(argv, cwd, env) {
   const child = Bun.spawn(argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
