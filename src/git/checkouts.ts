@@ -26,21 +26,30 @@ function userCheckouts(project: Project): { path: string; gitDir: string }[] {
   return hasMain ? [{ path: project.root, gitDir: project.gitDir }, ...linked] : linked;
 }
 
-/** Git in the user's checkout of `branch`, if there is one. Refuses while a rebase or merge is half done on it. */
-export async function checkoutOf(project: Project, branch: string): Promise<Git | undefined> {
+const isRebasing = (gitDir: string, branch: string): boolean =>
+  ["rebase-merge", "rebase-apply"].some(
+    (dir) => readText(join(gitDir, dir, "head-name"))?.trim() === branchRef(branch),
+  );
+
+/** Git in the user's checkout of `branch`, if there is one, whatever is going on in it. */
+export async function findCheckoutOf(project: Project, branch: string): Promise<Git | undefined> {
   for (const { path, gitDir } of userCheckouts(project)) {
     const git = new Git({ cwd: path, gitDir, env: project.env });
-    const isRebasing = ["rebase-merge", "rebase-apply"].some(
-      (dir) => readText(join(gitDir, dir, "head-name"))?.trim() === branchRef(branch),
-    );
-    if (!isRebasing && (await currentBranch(git)) !== branch) continue;
-    const step = isRebasing
-      ? "rebase"
-      : Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1];
-    if (!step) return git;
-    throw refused(`${branch} is in the middle of a ${step} in ${path}`, {
-      hint: `Nothing was changed. Finish it, or run \`git ${step} --abort\` there, and try again.`,
-    });
+    if (isRebasing(gitDir, branch) || (await currentBranch(git)) === branch) return git;
   }
   return undefined;
+}
+
+/** As `findCheckoutOf`, but refuses while a rebase or merge is half done on the branch. */
+export async function checkoutOf(project: Project, branch: string): Promise<Git | undefined> {
+  const git = await findCheckoutOf(project, branch);
+  if (!git) return undefined;
+  const { cwd, gitDir = "" } = git.place;
+  const step = isRebasing(gitDir, branch)
+    ? "rebase"
+    : Object.entries(UNFINISHED).find(([file]) => existsSync(join(gitDir, file)))?.[1];
+  if (!step) return git;
+  throw refused(`${branch} is in the middle of a ${step} in ${cwd}`, {
+    hint: `Nothing was changed. Finish it, or run \`git ${step} --abort\` there, and try again.`,
+  });
 }

@@ -1,13 +1,15 @@
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, errorText, failed, refused } from "../common/errors.ts";
 import { unlessMissing } from "../common/files.ts";
 import { count, keepFirst } from "../common/text.ts";
+import { changesBetween, GITLINK_MODE } from "./changes.ts";
 import { type Git, gitFailure, type ObjectId } from "./git.ts";
 import { branchRef } from "./refs.ts";
 
 const LOCK_RETRIES = 20;
 const LOCK_PAUSE_MS = 100;
+const PATHS_PER_COMMAND = 1000;
 
 /** An editor's own `git status` holds the index lock for a moment; git itself does not wait for it. */
 async function readTree(git: Git, args: string[]): Promise<void> {
@@ -28,6 +30,18 @@ export async function followIndex(git: Git, from: ObjectId | null, to: ObjectId)
   await (from ? readTree(git, ["-m", "-i", from, to]).catch(reset) : reset());
 }
 
+async function listFiles(git: Git, which: "--others" | "--cached", paths: string[]): Promise<string[]> {
+  const batches: string[][] = [];
+  for (let at = 0; at < paths.length; at += PATHS_PER_COMMAND)
+    batches.push(await git.fields(["ls-files", "-z", which, "--", ...paths.slice(at, at + PATHS_PER_COMMAND)]));
+  return batches.flat();
+}
+
+function liesInRepository(top: string, path: string): boolean {
+  const folder = dirname(path);
+  return folder !== "." && (existsSync(join(top, folder, ".git")) || liesInRepository(top, folder));
+}
+
 /** Untracked and ignored files where `to` adds one. Git would overwrite the ignored ones without a word. */
 async function untrackedInTheWay(git: Git, from: ObjectId, to: ObjectId): Promise<string[]> {
   const added = await git.fields(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=AT", from, to]);
@@ -40,8 +54,17 @@ async function untrackedInTheWay(git: Git, from: ObjectId, to: ObjectId): Promis
     }
   }
   if (occupied.size === 0) return [];
-  const others = await git.fields(["ls-files", "-z", "--others", "--", ...[...occupied].slice(0, 1000)]);
-  return others.filter((path) => !path.endsWith("/"));
+  // Git lists another repository as one folder, and none of the files in it.
+  const unlisted = [...occupied].filter((path) => liesInRepository(git.place.cwd, path));
+  const [others, tracked, { written }] = await Promise.all([
+    listFiles(git, "--others", [...occupied]),
+    listFiles(git, "--cached", unlisted),
+    changesBetween(git, from, to),
+  ]);
+  // A clone stays as it is where a submodule is added.
+  const submodules = written.filter(({ mode }) => mode === GITLINK_MODE).map(({ path }) => `${path}/`);
+  const safe = new Set([...tracked, ...submodules]);
+  return [...others, ...unlisted].filter((path) => !safe.has(path));
 }
 
 /** Brings a checkout's files and index from one commit to another, keeping unrelated edits, or refuses untouched. */

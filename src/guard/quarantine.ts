@@ -41,6 +41,12 @@ export function moveAside(path: string): string {
   });
 }
 
+/** A socket or a pipe holds nothing, and would fail a copy. */
+export function isCopyable(path: string): boolean {
+  const stats = lstatSync(path);
+  return stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
+}
+
 /** Moves `path` into a folder that no agent can write, under a quarantine name, and returns the new path. */
 export function moveOut(path: string, into: string): string {
   mkdirSync(into, { recursive: true });
@@ -52,11 +58,7 @@ export function moveOut(path: string, into: string): string {
       renameSync(name, destination);
     } catch (error) {
       if (errorCode(error) !== "EXDEV") throw error;
-      const filter = (source: string): boolean => {
-        const stats = lstatSync(source);
-        return stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
-      };
-      cpSync(name, destination, { recursive: true, verbatimSymlinks: true, filter });
+      cpSync(name, destination, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
       rmSync(name, { recursive: true });
     }
   });

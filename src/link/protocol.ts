@@ -45,6 +45,8 @@ export type HomeFile = { path: string } & (
 export interface GitState {
   /** The task's branch; null if it was deleted. */
   tip: ObjectId | null;
+  /** The private git directory's copy of the target's branch. */
+  target?: ObjectId;
   /** Set when HEAD is off the branch. */
   stray: { head: string; leftBehind: string[] } | null;
   /** Set while a merge is half done: the files that are still in conflict. */

@@ -28,6 +28,7 @@ const ANSWERS: { [Name in keyof Calls]?: z.ZodType<Calls[Name]["result"]> } = {
   submoduleState: z.object({ head: objectId.nullable(), extras: z.array(objectId).max(1000) }),
   gitState: z.object({
     tip: objectId.nullable(),
+    target: objectId.optional(),
     stray: z.object({ head: z.string(), leftBehind: z.array(z.string()) }).nullable(),
     unmerged: z.array(z.string()).nullable(),
     extras: z.array(z.object({ name: z.string(), commit: objectId })).max(1000),

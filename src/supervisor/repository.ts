@@ -83,7 +83,8 @@ export class Repository {
           .map((id) => ({ name: "stash", commit: id })),
       );
     }
-    const state: GitState = { tip: own?.id ?? null, stray: null, unmerged: null, extras };
+    const targetTip = refs.find(({ name }) => name === branchRef(target))?.id;
+    const state: GitState = { tip: own?.id ?? null, target: targetTip, stray: null, unmerged: null, extras };
     if (!own) return state;
     if (own.mark !== "*") {
       const head = repair ? await repairHead(git, branch) : await describeHead(git, branch);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { errorCode, errorData, refused } from "../common/errors.ts";
 import { count, keepFirst, keepStart, printable } from "../common/text.ts";
 import type { Settings } from "../config/schema.ts";
@@ -159,11 +160,10 @@ async function sendBack(core: Core, task: Task, settings: Settings, error: unkno
 /** All of a resting task's work as one commit. Refuses a worktree that is unsound, or in the middle of a merge. */
 export async function gatherWork(core: Core, task: Task, settings: Settings): Promise<ObjectId> {
   const { id } = task;
-  const isThere = hasWorktree(core.project, task);
-  const [recorded] = await Promise.all([
-    settle(core, id),
-    isThere && assertSound(treeOf(core.project, task, settings.guard.allow_nested), { nested: true }),
-  ]);
+  const tree = treeOf(core.project, task, settings.guard.allow_nested);
+  // Files whose git directory is gone may hold edits, so the guards refuse them.
+  const isThere = hasWorktree(core.project, task) || (task.worktree !== null && existsSync(tree.path));
+  const [recorded] = await Promise.all([settle(core, id), isThere && assertSound(tree, { nested: true })]);
   await verifyMerge(core, id, recorded);
   await saveSubmodules(core, task, recorded.tip);
   return withEdits(core, core.store.tasks.get(id), recorded.tip);

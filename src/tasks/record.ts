@@ -1,11 +1,13 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { errorCode, failed, refused } from "../common/errors.ts";
 import { count, keepFirst } from "../common/text.ts";
 import type { ObjectId } from "../git/git.ts";
 import { identityEnv } from "../git/identity.ts";
 import { importPack } from "../git/import.ts";
 import { mergeTrees } from "../git/merge.ts";
-import { followIndex, moveBranch } from "../git/move-branch.ts";
-import { branchRef, commitTree, isAncestor, resolveAll, setRefs } from "../git/refs.ts";
+import { followFiles, followIndex, moveBranch } from "../git/move-branch.ts";
+import { branchRef, branchTip, commitTree, isAncestor, resolveAll, setRefs } from "../git/refs.ts";
 import { assertSound } from "../guard/guards.ts";
 import { openWorktree } from "../guard/handle.ts";
 import { headRefusal } from "../guard/head.ts";
@@ -18,7 +20,7 @@ import { type Core, isHeld } from "./core.ts";
 import { recordSubmodules } from "./record-submodules.ts";
 import { archivePrivateGit, ensureSandbox, findSandbox, removeSandbox } from "./sandboxes.ts";
 import { hasStrayPrivateHead, hasWorktree, treeOf } from "./tree.ts";
-import { ensureBranch } from "./worktree.ts";
+import { ensureBranch, FILES_BEHIND } from "./worktree.ts";
 
 export const LEFTOVER_MESSAGE = "Save uncommitted work\n\nlazy made this commit from what was left uncommitted.";
 
@@ -54,7 +56,7 @@ async function importCommits(core: Core, sandbox: Sandbox, tips: ObjectId[], kno
 }
 
 /** Where the branch goes when the host has it at `host` and the sandbox at `agent`. Neither side's work is dropped. */
-async function join(core: Core, task: Task, host: ObjectId, agent: ObjectId): Promise<ObjectId> {
+async function joinTips(core: Core, task: Task, host: ObjectId, agent: ObjectId): Promise<ObjectId> {
   const { git } = core;
   if (agent === host || agent === task.head) return host;
   if (await isAncestor(git, host, agent)) return agent;
@@ -70,6 +72,8 @@ async function join(core: Core, task: Task, host: ObjectId, agent: ObjectId): Pr
   return commitTree(git, { tree, parents: [agent, host], message }, { env: identityEnv() });
 }
 
+const behindMark = ({ project }: Core, task: Task): string => join(placesOf(project, task).adminDir, FILES_BEHIND);
+
 async function exchange(
   core: Core,
   id: string,
@@ -81,6 +85,7 @@ async function exchange(
   const task = store.tasks.get(id);
   const tree = treeOf(core.project, task);
   const { commit, boundary } = options;
+  const isBehind = existsSync(behindMark(core, task));
   const isAlone = boundary ? sandbox.sessions === 0 : !isHeld(core, task);
   await assertSound(tree, { nested: false });
   await recordSubmodules(core, task, sandbox, commit);
@@ -90,23 +95,29 @@ async function exchange(
     repair: isAlone,
     reclaim: boundary === "end",
   });
-  const [found, targetTip] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
+  const refs = [branchRef(task.branch), branchRef(task.target)];
+  const [found, targetTip, knownTarget] = await resolveAll(git, state.target ? [...refs, state.target] : refs);
   const host = found ?? (await ensureBranch(core, id));
   const agent = state.tip ?? task.head ?? host;
   const isNew = agent !== host && agent !== task.head;
+  const extras = [...state.extras];
+  // The sandbox's copy of the target is about to be overwritten, with whatever the agent committed on it.
+  if (state.target && !knownTarget) extras.push({ name: `branch-${task.target}`, commit: state.target });
   // With HEAD astray the branch stays where it is, and its commits are only kept.
-  const extras = state.stray && isNew ? [...state.extras, { name: "unrecorded", commit: agent }] : state.extras;
+  if (state.stray && isNew) extras.push({ name: "unrecorded", commit: agent });
   await importCommits(core, sandbox, [...(isNew ? [agent] : []), ...extras.map((extra) => extra.commit)], [host]);
   await keepCommits(core, task, extras);
   if (state.stray) {
     store.tasks.update(id, { stray: state.stray, unrecorded: 1 });
     throw headRefusal(task.code, task.branch, state.stray, "container");
   }
-  const tip = await join(core, task, host, agent);
+  const tip = await joinTips(core, task, host, agent);
   if (tip !== host) {
-    const follow = async (): Promise<void> => followIndex(await openWorktree(tree), host, tip);
+    const bring = isBehind ? followFiles : followIndex;
+    const follow = async (): Promise<void> => bring(await openWorktree(tree), host, tip);
     await moveBranch(git, { branch: task.branch, from: host, to: tip, why: "lazy: record", follow });
   }
+  if (isBehind) rmSync(behindMark(core, task));
   const follows = !state.unmerged && (tip !== state.tip || boundary === "start");
   const target = targetTip ? { name: task.target, tip: targetTip } : null;
   if (follows) await sandbox.call("gitFollow", { from: state.tip, to: tip, target });
@@ -120,9 +131,12 @@ async function exchange(
 /** Brings the sandbox's commits to the task's real branch, and the real branch's commits to the sandbox. */
 export function record(core: Core, id: string, sandbox: Sandbox, options: RecordOptions = {}): Promise<Recorded> {
   return core.locks.branch.run(id, async () => {
-    // What a person committed on the host must not be committed again as the agent's.
-    const { branch, head } = core.store.tasks.get(id);
-    if (options.commit && (await resolveAll(core.git, [branchRef(branch)]))[0] !== head) {
+    // Neither what a person committed on the host, nor what a new worktree lacks, may be committed as the agent's edit.
+    const task = core.store.tasks.get(id);
+    if (
+      options.commit &&
+      (existsSync(behindMark(core, task)) || (await branchTip(core.git, task.branch)) !== task.head)
+    ) {
       await exchange(core, id, sandbox, { boundary: options.boundary });
     }
     return exchange(core, id, sandbox, options);

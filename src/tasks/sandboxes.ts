@@ -90,6 +90,10 @@ async function mountsHold(sandbox: Sandbox): Promise<boolean> {
 async function start(core: Core, id: string, runner: Task["runner"], plan: SandboxPlan): Promise<Sandbox> {
   const { tasks } = core.store;
   const { checkout } = await ensureWorktree(core, id);
+  // A container's git directory would miss all that happens from here on, and later pass for the newer side.
+  const kept = plan.container === null && archivePrivateGit(core, tasks.get(id));
+  if (kept && tasks.get(id).unrecorded)
+    core.store.turns.addNotice(id, `The container's git directory, with any commits not yet recorded, is in ${kept}.`);
   const task = tasks.update(id, { runner, container: plan.container });
   try {
     const { transport, isNew } = await plan.start(task, checkout);

@@ -5,9 +5,11 @@ import { errorCode, errorText, failed } from "../common/errors.ts";
 import { unlessMissing } from "../common/files.ts";
 import { keepFirst } from "../common/text.ts";
 import { SANDBOX_HOME } from "../config/project.ts";
+import { findCheckoutOf } from "../git/checkouts.ts";
 import { branchRef, branchTip, resolveAll, setRefs } from "../git/refs.ts";
 import { archiveQuarantines, forgetTree, repairTree } from "../guard/guards.ts";
 import { openWorktree } from "../guard/handle.ts";
+import { isCopyable } from "../guard/quarantine.ts";
 import { placesOf } from "../runner/places.ts";
 import { forgetTaskVariables } from "../secrets/variables.ts";
 import type { Task } from "../store/tasks.ts";
@@ -18,6 +20,7 @@ import { saveSubmodules } from "./record-submodules.ts";
 import { withEdits } from "./revision.ts";
 import { archivePrivateGit, ensureSandbox, findSandbox, removeSandbox } from "./sandboxes.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
+import { setAside } from "./worktree.ts";
 
 /** Brings home whatever only the sandbox has. What cannot be read is kept as it is, in the archive. */
 async function emptySandbox(core: Core, task: Task): Promise<void> {
@@ -64,6 +67,10 @@ export async function takeDown(core: Core, id: string): Promise<void> {
   const { store, project, git } = core;
   const task = store.tasks.get(id);
   const restart = task.intent?.type === "take-down" ? task.intent.restart : undefined;
+  const isLost = task.worktree !== null && !hasWorktree(project, task);
+  if (isLost) setAside(core, task);
+  // Git lets the user check out a task's branch once its worktree is gone.
+  const isInUse = isLost && (await findCheckoutOf(project, task.branch));
   await saveWork(core, task);
   const { worktree, adminDir, trash, privateDir } = placesOf(project, task);
   await core.locks.sandbox.run(id, async () => {
@@ -71,7 +78,7 @@ export async function takeDown(core: Core, id: string): Promise<void> {
     if (task.head || task.worktree) unlessMissing(() => renameSync(worktree, trash));
     unlessMissing(() => renameSync(adminDir, join(privateDir, "host")));
     // An abandoned task keeps its branch, which is where its user will look for it.
-    if (task.head && (task.status !== "abandoned" || task.kind !== "task"))
+    if (task.head && !isInUse && (task.status !== "abandoned" || task.kind !== "task"))
       await setRefs(git, { [branchRef(task.branch)]: null });
     const cleared = { worktree: null, container: null, progress: null, unrecorded: 0, stray: null, merging: null };
     store.tasks.update(id, { ...cleared, intent: { type: "clean", restart } });
@@ -88,7 +95,11 @@ export async function moveFolder(from: string, to: string): Promise<void> {
     renameSync(from, to);
   } catch (error) {
     if (errorCode(error) !== "EXDEV") throw error;
-    await cp(from, to, { recursive: true, verbatimSymlinks: true });
+    await cp(from, to, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+    // In one step, so that no crash leaves a part to be moved over the whole.
+    const copied = `${from}.moved-${Date.now()}`;
+    renameSync(from, copied);
+    await remove(copied);
   }
 }
 
@@ -107,6 +118,8 @@ export async function clean(core: Core, id: string): Promise<void> {
     );
     if (existsSync(join(trash, SANDBOX_HOME))) {
       mkdirSync(archive, { recursive: true });
+      // An attempt that `redo` ended left its sessions here.
+      unlessMissing(() => renameSync(join(archive, "home"), join(archive, `home-${Date.now()}`)));
       await moveFolder(join(trash, SANDBOX_HOME), join(archive, "home"));
     }
   }

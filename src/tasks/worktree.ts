@@ -4,6 +4,7 @@ import { refused } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
 import { keepFirst } from "../common/text.ts";
 import { PROJECT_MARKER, type Project, SANDBOX_HOME } from "../config/project.ts";
+import { findCheckoutOf } from "../git/checkouts.ts";
 import type { ObjectId } from "../git/git.ts";
 import { branchRef, resolveAll } from "../git/refs.ts";
 import { copyIncluded } from "../git/worktree-include.ts";
@@ -48,6 +49,28 @@ export async function ensureBranch(core: Core, id: string): Promise<ObjectId> {
   return tip;
 }
 
+/** Moves away a folder in the worktree's place that git does not know, since nobody can tell what is unsaved in it. */
+export function setAside({ project, store }: Core, task: Task): void {
+  const { path } = treeOf(project, task);
+  if (!existsSync(path)) return;
+  const aside = `${path}.found-${Date.now()}`;
+  renameSync(path, aside);
+  if (task.worktree)
+    store.turns.addNotice(task.id, `The worktree had lost its git directory. Its files are now in ${aside}.`);
+}
+
+/** Recording would move the branch under the user's files. */
+async function assertBranchFree(project: Project, { code, branch }: Task): Promise<void> {
+  const checkout = await findCheckoutOf(project, branch);
+  if (!checkout) return;
+  throw refused(`${branch} is checked out in ${checkout.place.cwd}, so ${code} cannot have a worktree on it`, {
+    hint: "Switch to another branch there, and try again.",
+  });
+}
+
+/** In a worktree's git directory, until the next recording: its files lack what only the container has committed. */
+export const FILES_BEHIND = "lazy-files-behind";
+
 /**
  * Gives the task a worktree unless it has one. It returns as soon as there is a folder to mount; the files are there
  * once `checkout` resolves. It writes git's own files itself, which needs none of the repository's locks.
@@ -56,18 +79,12 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   const { project, store } = core;
   const task = store.tasks.get(id);
   if (hasWorktree(project, task)) return { checkout: Promise.resolve() };
+  if (task.worktree || task.saved) await assertBranchFree(project, task);
   const tip = await core.locks.branch.run(id, () => ensureBranch(core, id));
   const tree = treeOf(project, task);
   // A checkout that a crash cut short has its git directory, and never had anybody's work in it.
   if (!task.worktree && existsSync(tree.adminDir)) rmSync(tree.path, { recursive: true, force: true });
-  // A checkout that a crash cut short has its git directory, and never had anybody's work in it.
-  if (!task.worktree && existsSync(tree.adminDir)) rmSync(tree.path, { recursive: true, force: true });
-  if (existsSync(tree.path)) {
-    const aside = `${tree.path}.found-${Date.now()}`;
-    renameSync(tree.path, aside);
-    if (task.worktree)
-      store.turns.addNotice(id, `The worktree had lost its git directory. Its files are now in ${aside}.`);
-  }
+  setAside(core, task);
   if (task.worktree) store.turns.addNotice(id, "The worktree was gone, so lazy made it again from the task's branch.");
   store.tasks.update(id, { worktree: null, prepared: null });
   rmSync(tree.adminDir, { recursive: true, force: true });
@@ -80,6 +97,7 @@ export async function ensureWorktree(core: Core, id: string): Promise<{ checkout
   const stubs = isReftable ? { HEAD: REFTABLE_STUB, "reftable/tables.list": "", "refs/heads": "" } : {};
   for (const [name, content] of Object.entries({ ...files, ...stubs }))
     writeFileSync(join(tree.adminDir, name), content);
+  if (task.unrecorded) writeFileSync(join(tree.adminDir, FILES_BEHIND), "");
   writeFileSync(join(tree.path, ".git"), dotGit);
   writeFileSync(join(project.worktreesDir, PROJECT_MARKER), project.root);
   ignore(project, ["/.lazy/", `/${SANDBOX_HOME}/`, ...QUARANTINE_EXCLUDES]);
