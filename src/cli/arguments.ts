@@ -1,7 +1,6 @@
-import { parseArgs } from "node:util";
 import { usage } from "../common/errors.ts";
 import { nearest } from "../common/text.ts";
-import type { Args, Values } from "./command.ts";
+import type { Arg, Args, Values } from "./command.ts";
 
 /** Every command takes these. */
 export const COMMON_ARGS = {
@@ -9,46 +8,65 @@ export const COMMON_ARGS = {
   help: { type: "boolean", alias: "h", description: "Show this help" },
 } as const satisfies Args;
 
+/** The flags in one word, each with the value that is joined to it: `--name=value`, `-mvalue`, or several as in `-ay`. */
+function* flagsIn(word: string, flags: Map<string, [string, Arg]>): Generator<[spelling: string, joined?: string]> {
+  if (word.startsWith("--")) {
+    const equals = word.indexOf("=", 3);
+    yield equals < 0 ? [word] : [word.slice(0, equals), word.slice(equals + 1)];
+    return;
+  }
+  for (let at = 1; at < word.length; at++) {
+    const spelling = `-${word[at]}`;
+    const takesRest = flags.get(spelling)?.[1].type !== "boolean" && at + 1 < word.length;
+    yield takesRest ? [spelling, word.slice(at + 1)] : [spelling];
+    if (takesRest) return;
+  }
+}
+
 /**
  * Reads a command line by its definition. citty's own parser passes over unknown flags, keeps only the last of repeated
- * ones and takes a message that starts with `--no-` for a flag, so only its help is used.
+ * ones and takes a message that starts with `--no-` for a flag, so only its help is used. Node's would add a tenth to
+ * the time of a quick command, since node:util is slow to load.
  */
 export function parseArguments(argv: string[], own: Args, name: string): Values<Args & typeof COMMON_ARGS> {
   const all: Args = { ...own, ...COMMON_ARGS };
   const hint = `Run \`lazy ${name} --help\` for its usage.`;
-  const flags = Object.entries(all).filter(([, { type }]) => type !== "positional");
-  const options = Object.fromEntries(
-    flags.map(([flag, arg]) => [
-      flag,
-      {
-        type: arg.type === "boolean" ? ("boolean" as const) : ("string" as const),
-        ...("alias" in arg && { short: String(arg.alias) }),
-      },
-    ]),
-  );
   const values: Record<string, string | string[] | boolean | undefined> = {};
-  for (const [flag, { type, multiple }] of flags) values[flag] = multiple ? [] : type === "boolean" ? false : undefined;
-  const { tokens, positionals } = parseArgs({ args: argv, options, strict: false, tokens: true });
-  for (const token of tokens) {
-    if (token.kind !== "option") continue;
-    const arg = Object.hasOwn(options, token.name) ? all[token.name] : undefined;
-    if (!arg) {
-      const guess = token.name.length > 1 && nearest(token.name, Object.keys(options));
-      const asText = /\s/.test(argv[token.index] ?? "") && "Put `--` before a text that starts with a dash.";
-      throw usage(`unknown flag ${token.rawName}`, { hint: asText || (guess ? `Did you mean --${guess}?` : hint) });
-    }
+  const flags = new Map<string, [string, Arg]>();
+  for (const [key, arg] of Object.entries(all)) {
+    if (arg.type === "positional") continue;
+    values[key] = arg.multiple ? [] : arg.type === "boolean" ? false : undefined;
+    flags.set(`--${key}`, [key, arg]);
+    if ("alias" in arg) flags.set(`-${arg.alias}`, [key, arg]);
+  }
+  const positionals: string[] = [];
+  const words = argv.values();
+  const nextValue = (): string | undefined => {
+    const { value } = words.next();
     // In `-m --wait` the message was forgotten. `--message=--wait` says that on purpose.
-    const tookFlag =
-      token.inlineValue === false && token.value.startsWith("--") && Object.hasOwn(options, token.value.slice(2));
-    if (tookFlag || (arg.type === "boolean") !== (token.value === undefined)) {
-      throw usage(`${token.rawName} ${arg.type === "boolean" ? "takes no value" : "needs a value"}`, { hint });
+    return value?.startsWith("--") && flags.has(value) ? undefined : value;
+  };
+  for (const word of words) {
+    if (word === "--") positionals.push(...words);
+    else if (word === "-" || !word.startsWith("-")) positionals.push(word);
+    else {
+      for (const [spelling, joined] of flagsIn(word, flags)) {
+        const [key, arg] = flags.get(spelling) ?? [];
+        if (!key || !arg) {
+          const guess = spelling.startsWith("--") && nearest(spelling.slice(2), Object.keys(values));
+          const asText = /\s/.test(word) && "Put `--` before a text that starts with a dash.";
+          throw usage(`unknown flag ${spelling}`, { hint: asText || (guess ? `Did you mean --${guess}?` : hint) });
+        }
+        const value = joined ?? (arg.type === "boolean" ? undefined : nextValue());
+        if ((arg.type === "boolean") !== (value === undefined))
+          throw usage(`${spelling} ${arg.type === "boolean" ? "takes no value" : "needs a value"}`, { hint });
+        if (arg.type === "enum" && !arg.options?.includes(value ?? ""))
+          throw usage(`${spelling} is one of ${arg.options?.join(", ")}`, { hint });
+        const earlier = values[key];
+        if (typeof earlier === "string") throw usage(`${spelling} is given twice`, { hint });
+        values[key] = Array.isArray(earlier) ? [...earlier, value ?? ""] : (value ?? true);
+      }
     }
-    if (arg.type === "enum" && !arg.options?.includes(token.value ?? "")) {
-      throw usage(`${token.rawName} is one of ${arg.options?.join(", ")}`, { hint });
-    }
-    const earlier = values[token.name];
-    if (typeof earlier === "string") throw usage(`${token.rawName} is given twice`, { hint });
-    values[token.name] = Array.isArray(earlier) ? [...earlier, token.value ?? ""] : (token.value ?? true);
   }
   if (values.help) return values as never;
   for (const [key, { type, multiple, required }] of Object.entries(all)) {

@@ -105,10 +105,7 @@ export class Cli {
     input: z.input<Input>,
   ): Promise<Output> {
     const [reader, { perform }] = await Promise.all([this.reader(), import("../operations/operation.ts")]);
-    const unfinished =
-      "SELECT 1 FROM tasks WHERE status IN ('queued', 'working') UNION ALL SELECT 1 FROM tasks WHERE intent IS NOT NULL";
-    if (reader.store.db.query(unfinished).get())
-      await (await this.daemon()).start().catch((error: unknown) => this.error(error));
+    await this.ensureDaemon(reader).catch((error: unknown) => this.error(error));
     return perform(operation, reader, input, {
       role: "person",
       signal: new AbortController().signal,
@@ -148,6 +145,16 @@ export class Cli {
         throw refused("the settings were not trusted");
       return spinner.during(daemon.call(name, input, listen));
     }
+  }
+
+  private async ensureDaemon({ store, project }: Reader): Promise<void> {
+    const any = (condition: string): boolean => store.db.query(`SELECT 1 FROM tasks WHERE ${condition}`).get() !== null;
+    // A queued task may wait for a key, which only a real request hands over.
+    if (!any("status = 'queued'")) {
+      if (!any("status = 'working'") && !any("intent IS NOT NULL")) return;
+      if (await (await import("../daemon/probe.ts")).isListening(project)) return;
+    }
+    await (await this.daemon()).start();
   }
 
   private painterFor(fd: number): Paint {

@@ -37,6 +37,10 @@ export function lazyHome(env: Env): string {
   return realPath(resolve(env.LAZY_HOME || join(env.HOME ?? homedir(), ".lazy")));
 }
 
+export function settingsFiles({ home, root }: Project): [user: string, project: string] {
+  return [join(home, "config.toml"), join(root, "lazy.toml")];
+}
+
 /** The project root and task code that `cwd` belongs to. It goes by the path alone: the task can write what lies there. */
 export function enclosingTask(cwd: string, env: Env): { root: string; code: string } | undefined {
   const worktrees = join(lazyHome(env), "worktrees");

@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import { refused } from "../common/errors.ts";
 import { nearest } from "../common/text.ts";
-import type { Project } from "./project.ts";
+import { type Project, settingsFiles } from "./project.ts";
 import { type Layer, readLayer } from "./read.ts";
 import { HARNESS_NAMES, type Profile, type Settings, settingsSchema } from "./schema.ts";
 import { needingTrust, trustedLines } from "./trust.ts";
@@ -33,8 +32,8 @@ export interface SettingsReport {
 }
 
 export function inspectSettings(project: Project): SettingsReport {
-  const userLayer = readLayer(join(project.home, "config.toml"));
-  const projectLayer = readLayer(join(project.root, "lazy.toml"));
+  const [userFile, projectFile] = settingsFiles(project);
+  const [userLayer, projectLayer] = [readLayer(userFile), readLayer(projectFile)];
   const user = settingsSchema.parse(userLayer);
   const sensitive = needingTrust(projectLayer, user);
   const trusted = sensitive.length > 0 ? trustedLines(project) : [];

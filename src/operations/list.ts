@@ -9,9 +9,12 @@ import { type TaskView, taskView } from "./views.ts";
 const MEASURED_AT_ONCE = 12;
 const MEASURED_AMONG = 200;
 
+/** Whether `refreshStandings` looks at the task. */
+export const isMeasured = (task: Task): boolean => needsPerson(task.status) && task.worktree !== null;
+
 /** Measures, in these objects only, the resting tasks whose branch or target has moved. */
 export async function refreshStandings({ git }: Reader, tasks: Task[]): Promise<void> {
-  const resting = tasks.filter((task) => needsPerson(task.status) && task.worktree).slice(-MEASURED_AMONG);
+  const resting = tasks.filter(isMeasured).slice(-MEASURED_AMONG);
   if (resting.length > 0) {
     const { remeasure } = await import("../tasks/revision.ts");
     for (const [task, standing] of await remeasure(git, resting, MEASURED_AT_ONCE)) task.standing = standing;

@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { errorText } from "../common/errors.ts";
+import { readText } from "../common/files.ts";
+import { settingsFiles } from "../config/project.ts";
 import type { Conversation } from "../store/conversations.ts";
 import type { RefusedHost } from "../store/requests.ts";
 import { isFinished } from "../store/status.ts";
 import type { Task } from "../store/tasks.ts";
 import type { Reader } from "../tasks/core.ts";
-import { refreshStandings } from "./list.ts";
+import { isMeasured, refreshStandings } from "./list.ts";
 import { defineQuery, EVERYONE, taskName } from "./operation.ts";
 import { type TaskView, type TurnView, taskView, turnView } from "./views.ts";
 
@@ -23,18 +25,29 @@ export interface TaskDetail extends TaskView {
   warnings: string[];
 }
 
-async function committedProtected({ git, project }: Reader, task: Task): Promise<string[]> {
-  if (!task.head || isFinished(task.status)) return [];
-  const { inspectSettings } = await import("../config/settings.ts");
-  const patterns = inspectSettings(project).settings.permissions.protected;
-  if (patterns.length === 0) return [];
-  const [{ baseOf }, { protectedEdits }, { branchRef, resolveAll }] = await Promise.all([
+/** The commits between which the task's own work lies. A standing that was just checked saves asking git again. */
+async function committedRange({ git }: Reader, task: Task): Promise<[string, string] | undefined> {
+  const [{ baseOf }, { branchRef, resolveAll }] = await Promise.all([
     import("../tasks/revision.ts"),
-    import("../tasks/protected.ts"),
     import("../git/refs.ts"),
   ]);
-  const [tip, targetTip] = await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]);
-  return tip ? protectedEdits(git, patterns, await baseOf(git, task, tip, targetTip), tip) : [];
+  const standing = isMeasured(task) ? task.standing : null;
+  const [tip, targetTip] =
+    standing?.of.split(" ") ?? (await resolveAll(git, [branchRef(task.branch), branchRef(task.target)]));
+  if (!tip) return undefined;
+  return [standing?.behind === 0 && !task.fork && targetTip ? targetTip : await baseOf(git, task, tip, targetTip), tip];
+}
+
+async function committedProtected(reader: Reader, task: Task, measured: Promise<void>): Promise<string[]> {
+  if (!task.head || isFinished(task.status)) return [];
+  // Parsing the settings takes as long as the rest of the command, and most projects protect nothing.
+  if (!settingsFiles(reader.project).some((path) => readText(path)?.includes("protected"))) return [];
+  const { inspectSettings } = await import("../config/settings.ts");
+  const patterns = inspectSettings(reader.project).settings.permissions.protected;
+  if (patterns.length === 0) return [];
+  const [{ protectedEdits }] = await Promise.all([import("../tasks/protected.ts"), measured]);
+  const range = await committedRange(reader, task);
+  return range ? protectedEdits(reader.git, patterns, ...range) : [];
 }
 
 export const show = defineQuery({
@@ -64,10 +77,8 @@ export const show = defineQuery({
       warnings.push(`Protected files were not looked for: ${errorText(error)}`);
       return [];
     };
-    const [, guarded] = await Promise.all([
-      refreshStandings(reader, [task]),
-      committedProtected(reader, task).catch(warn),
-    ]);
+    const measured = refreshStandings(reader, [task]);
+    const [guarded] = await Promise.all([committedProtected(reader, task, measured).catch(warn), measured]);
     return { ...taskView(task, questions), ...stored, protected: guarded, warnings };
   },
 });

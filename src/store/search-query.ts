@@ -6,6 +6,9 @@ import { STATUSES } from "./status.ts";
 
 const MAX_TERMS = 200;
 
+/** Each of these may read much of the history, and an agent's search runs in the daemon. */
+const MAX_COSTLY_TERMS = 24;
+
 /** A word, a phrase or a piece of code. */
 export interface Term {
   /** They must follow each other. */
@@ -112,6 +115,12 @@ export function parseQuery(text: string, now: number = Date.now()): Query {
       (open ?? query.excluded).push(term);
     }
     operator = undefined;
+  }
+  const costly = [...query.groups.flat(), ...query.excluded].filter(({ prefix, literal }) => prefix || literal);
+  if (costly.length > MAX_COSTLY_TERMS) {
+    throw usage(`a query has at most ${MAX_COSTLY_TERMS} terms with a symbol or a *`, {
+      hint: "Put a piece of code in double quotes, which makes it one term.",
+    });
   }
   return query;
 }

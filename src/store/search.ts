@@ -61,11 +61,10 @@ function passes(store: Store, { field, values: given }: Filter, values: Values):
   const list = (field === "task" ? given.flatMap((name) => taskIds(store, `${name}`)) : given).map((value) =>
     values.mark(value),
   );
-  const ofTask = (column: string): string => `(SELECT ${column} FROM tasks WHERE id = d.task)`;
   const tests: Record<Filter["field"], string> = {
     task: `d.task IN (${list})`,
-    status: `${ofTask("status")} IN (${list})`,
-    agent: `coalesce(d.agent, ${ofTask("agent")}) IN (${list})`,
+    status: `+d.task IN (SELECT id FROM tasks WHERE status IN (${list}))`,
+    agent: `(d.agent IN (${list}) OR d.agent IS NULL AND +d.task IN (SELECT id FROM tasks WHERE agent IN (${list})))`,
     in: `d.kind IN (${list})`,
     after: `d.at >= ${list}`,
     before: `d.at < ${list}`,

@@ -73,6 +73,12 @@ test("where flags are text, every word but the command's own flags arrives, in o
   fc.assert(property, SEEDED);
 });
 
+test("short flags may be joined to each other and to a value", () => {
+  expect(parse(["-wmhello", "-"])).toMatchObject({ wait: true, message: "hello", task: ["-"] });
+  expect(parse(["a", "-wm", "-"])).toMatchObject({ wait: true, message: "-" });
+  expect(() => parse(["a", "-wx"])).toThrow("unknown flag -x");
+});
+
 test("a flag is not taken for a value that was forgotten", () => {
   expect(() => parse(["a", "-m", "--wait"])).toThrow("-m needs a value");
   expect(parse(["a", "--message=--wait"])).toMatchObject({ message: "--wait", wait: false });

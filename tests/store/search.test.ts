@@ -127,6 +127,12 @@ describe("what a programmer types", () => {
     fc.assert(property, SEEDED);
   });
 
+  test("a query past the limits is refused", () => {
+    expect(() => search(store, "a ".repeat(201))).toThrow("at most 200 terms");
+    expect(() => search(store, "=> ".repeat(25))).toThrow("at most 24 terms");
+    expect(search(store, `"${"=> ".repeat(25)}"`)).toEqual([]);
+  });
+
   test("AND, OR and NOT agree with sets", () => {
     const terms = ["red", "green", "c++", "=>", "修正"];
     const subsets = Array.from({ length: 32 }, (_, bits) => terms.filter((_, index) => bits & (1 << index)));

@@ -60,6 +60,7 @@ function lastHeard({ status, lastOutputAt, updatedAt }: TaskView, { dim, yellow 
 /** Why it waits or what it is doing, and what it asks. */
 function notes({ task, trunk }: Branch, { paint, width }: Screen): string[] {
   const { status, reason, progress, standing, target, questions } = task;
+  if (!reason && !progress && !standing?.conflicts && questions.length === 0) return [];
   const margin = paint.dim(trunk);
   const said = [reason, progress].flatMap((text) => (text ? [`· ${cell(firstLine(text))}`] : []));
   const conflict =

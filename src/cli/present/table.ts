@@ -68,13 +68,17 @@ export function renderTable(columns: Column[], rows: (Row | string[])[], { width
   });
   const shown = width === undefined ? filled : fit(filled, width);
   const line = (cells: string[]): string => {
-    const padded = shown.map((column, place) => {
-      const text = clip(cells[column.index] ?? "", width && column.width);
-      const isLast = place === shown.length - 1;
-      const padding = isLast && !column.align ? "" : " ".repeat(Math.max(0, column.width - Bun.stringWidth(text)));
-      return column.align ? padding + text : text + padding;
-    });
-    return clip(padded.join(GAP).trimEnd(), width);
+    let text = "";
+    let owed = 0;
+    for (const column of shown) {
+      const own = clip(cells[column.index] ?? "", width && column.width);
+      const spare = Math.max(0, column.width - Bun.stringWidth(own));
+      // Spaces are written only once something follows them.
+      if (column.align) owed += spare;
+      if (own) [text, owed] = [text + " ".repeat(owed) + own, 0];
+      owed += (column.align ? 0 : spare) + GAP.length;
+    }
+    return clip(text, width);
   };
   const titles = header && body.length > 0 ? [header(line(columns.map(({ title }) => title)))] : [];
   return [...titles, ...body.flatMap(({ cells, below = [] }) => [line(cells), ...below])].join("\n");
