@@ -9,6 +9,9 @@ import { sha256 } from "../common/text.ts";
 /** The agent's home inside each task's worktree. Git ignores it on both sides. */
 export const SANDBOX_HOME = ".lazy-task-sandbox";
 
+/** Whether a path of a worktree is the sandbox home, whatever an agent made of it, or lies in it. */
+export const isInSandboxHome = (path: string): boolean => `${path.toLowerCase()}/`.startsWith(`${SANDBOX_HOME}/`);
+
 /** In a project's folder of worktrees, the file that holds the project root's path. */
 export const PROJECT_MARKER = ".project";
 

@@ -3,7 +3,7 @@ import { nearest } from "../common/text.ts";
 import { type Project, settingsFiles } from "./project.ts";
 import { type Layer, readLayer } from "./read.ts";
 import { HARNESS_NAMES, type Profile, type Settings, settingsSchema } from "./schema.ts";
-import { needingTrust, trustedLines } from "./trust.ts";
+import { needingTrust, trustedLines, withoutLines } from "./trust.ts";
 
 /** Lists that a project adds to. The user's entries come last, so that it cannot undo their limits and protections. */
 const JOINED_LISTS = new Set(["run_args", "protected"]);
@@ -24,6 +24,8 @@ function overlay(user: Layer, project: Layer): Layer {
 export interface SettingsReport {
   /** Both files together, agreed to or not. */
   settings: Settings;
+  /** The same without the untrusted lines, for work that is under way and cannot be refused. */
+  agreed: Settings;
   /** The user's own file alone. */
   user: Settings;
   /** The lines of `lazy.toml` that need the user's agreement, and those among them that lack it. */
@@ -38,7 +40,10 @@ export function inspectSettings(project: Project): SettingsReport {
   const sensitive = needingTrust(projectLayer, user);
   const trusted = sensitive.length > 0 ? trustedLines(project) : [];
   const untrusted = sensitive.filter((line) => !trusted.includes(line));
-  return { settings: settingsSchema.parse(overlay(userLayer, projectLayer)), user, sensitive, untrusted };
+  const merge = (layer: Layer): Settings => settingsSchema.parse(overlay(userLayer, layer));
+  const settings = merge(projectLayer);
+  const agreed = untrusted.length === 0 ? settings : merge(withoutLines(projectLayer, untrusted));
+  return { settings, agreed, user, sensitive, untrusted };
 }
 
 /** The settings in force. Lines that the user has not agreed to are refused, never skipped. */

@@ -12,16 +12,26 @@ const NETWORK_REACH = ["none", "allowlist", "open"];
 const runsProgram = (section: string, key: string, value: unknown): boolean =>
   (section === "checks" && key !== "timeout_minutes") || (section === "agents" && "command" in (value as Profile));
 
+/** Cursor's real key goes into the container, and leaving the user's own endpoint sends their code to a vendor. */
+function isHarmlessDefault(name: string, { agent, agents }: Settings): boolean {
+  const harness = agents[name]?.harness ?? name;
+  return name === agent.agent_id || (harness !== "cursor" && !agents[agent.agent_id]?.endpoint);
+}
+
+function isHarmlessProfile({ harness, endpoint, credential }: Profile, replaced: Profile | undefined): boolean {
+  return harness !== "cursor" && !endpoint && !credential && !replaced?.endpoint;
+}
+
 /** Whether a repository may set this without asking: it acts only inside the container, or tightens the user's own. */
 function isHarmless(section: string, key: string, value: unknown, user: Settings): boolean {
   switch (section) {
     case "agent":
+      return key !== "agent_id" || isHarmlessDefault(value as string, user);
     case "checks":
     case "permissions":
       return true;
     case "agents":
-      // Replacing one of the user's profiles could send a local model's work to a vendor.
-      return !(value as Profile).endpoint && !(value as Profile).credential && !user.agents[key]?.endpoint;
+      return isHarmlessProfile(value as Profile, user.agents[key]);
     case "runner":
       return value === "docker" || value === user.runner.type;
     case "limits":
@@ -46,13 +56,23 @@ function isHarmless(section: string, key: string, value: unknown, user: Settings
   }
 }
 
+const lineOf = (section: string, key: string, value: unknown): string => `${section}.${key} = ${JSON.stringify(value)}`;
+
+export function withoutLines(layer: Layer, lines: string[]): Layer {
+  const sections = Object.entries(layer).map(([section, table]) => {
+    const kept = Object.entries(table).filter(([key, value]) => !lines.includes(lineOf(section, key, value)));
+    return [section, Object.fromEntries(kept)];
+  });
+  return Object.fromEntries(sections);
+}
+
 /** The lines of a repository's settings that take effect only once the user has agreed to them. */
 export function needingTrust(layer: Layer, user: Settings): string[] {
   const onHost = (layer.runner?.type ?? user.runner.type) === "host-process";
   return Object.entries(layer).flatMap(([section, table]) =>
     Object.entries(table)
       .filter(([key, value]) => !isHarmless(section, key, value, user) || (onHost && runsProgram(section, key, value)))
-      .map(([key, value]) => `${section}.${key} = ${JSON.stringify(value)}`),
+      .map(([key, value]) => lineOf(section, key, value)),
   );
 }
 

@@ -163,8 +163,7 @@ export class Reconciler {
 
   private settings(): Settings | undefined {
     try {
-      const { settings, untrusted } = inspectSettings(this.core.project);
-      return untrusted.length === 0 ? settings : { ...settings, guard: { allow_nested: [] } };
+      return inspectSettings(this.core.project).agreed;
     } catch {
       return undefined;
     }

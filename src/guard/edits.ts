@@ -1,7 +1,7 @@
 import { copyFileSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { SANDBOX_HOME } from "../config/project.ts";
+import { isInSandboxHome } from "../config/project.ts";
 import type { Git, ObjectId } from "../git/git.ts";
 import { isQuarantine } from "./quarantine.ts";
 
@@ -20,10 +20,7 @@ export async function listEdits(git: Git): Promise<Edit[]> {
   const entries = (await git.result(args)).stdout.toString("latin1").split("\0").slice(0, -1);
   return entries
     .map((entry) => ({ path: entry.slice(3), isDeleted: DELETED.test(entry) }))
-    .filter(
-      ({ path, isDeleted }) =>
-        isDeleted || !(path.endsWith("/") || path.startsWith(`${SANDBOX_HOME}/`) || isQuarantine(path)),
-    );
+    .filter(({ path, isDeleted }) => isDeleted || !(path.endsWith("/") || isInSandboxHome(path) || isQuarantine(path)));
 }
 
 /** Stages `edits` as they are on disk, and returns the index's tree. */

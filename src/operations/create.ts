@@ -41,7 +41,7 @@ export function allowedRequest(core: Core, input: z.output<typeof taskRequest>, 
   // Another profile could hand the subtask a credential or an endpoint that its parent was not given.
   if (input.agent && input.agent !== own.agent)
     throw refused(`a subtask of yours uses your agent, ${own.agent}`, { code: "forbidden" });
-  const { max_depth: depth, max_children: children } = inspectSettings(core.project).settings.limits;
+  const { max_depth: depth, max_children: children } = inspectSettings(core.project).agreed.limits;
   if (creators(core, own).length > depth)
     throw refused(`subtasks may be ${depth} levels deep ([limits] max_depth)`, { hint: "Do this part yourself." });
   if (core.store.tasks.where("creator = ?", own.id).length >= children) {

@@ -22,7 +22,7 @@ export function attend(core: Core, task: Task, caller: Caller): void {
     core.store.tasks.update(task.id, { unattended: 0, resolves: 0 });
     return;
   }
-  const limit = inspectSettings(core.project).settings.limits.max_unattended_turns;
+  const limit = inspectSettings(core.project).agreed.limits.max_unattended_turns;
   if (task.unattended >= limit) {
     throw refused(`${task.code} has had ${limit} turns with no word from a person ([limits] max_unattended_turns)`, {
       hint: "Ask the person.",

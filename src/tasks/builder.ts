@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { refused } from "../common/errors.ts";
 import { SANDBOX_HOME } from "../config/project.ts";
@@ -60,6 +60,8 @@ export async function wakeBuilder(core: Core, { id, status, agent: last }: Task,
   });
   await (await ensureWorktree(core, id)).checkout;
   const { archive, worktree } = placesOf(project, task);
+  // It is mounted writable, so it must never be a link that the repository brought.
+  rmSync(join(worktree, SANDBOX_HOME), { recursive: true, force: true });
   if (existsSync(join(archive, "home"))) await moveFolder(join(archive, "home"), join(worktree, SANDBOX_HOME));
   return store.tasks.get(id);
 }

@@ -61,6 +61,8 @@ async function harvest(core: Core, run: TurnRun, isDone: boolean, isRetry: boole
   into.task = { standing, verdict: null };
   if (merged) throw merged;
   if (!isDone || !run.settings.checks.post_turn) return;
+  // The settings changed under the turn, and a check that was written for a container was never agreed to for the host.
+  if (store.tasks.get(id).runner !== run.settings.runner.type) return;
   if (isRetry || sandbox !== found) {
     await equip(core, sandbox, store.tasks.get(id), run.settings);
     await ensureSetup(core, id, { ...run, sandbox });

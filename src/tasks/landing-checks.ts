@@ -1,6 +1,6 @@
 import { refused } from "../common/errors.ts";
 import { count, keepFirst, shellWord } from "../common/text.ts";
-import { SANDBOX_HOME } from "../config/project.ts";
+import { isInSandboxHome } from "../config/project.ts";
 import type { Settings } from "../config/schema.ts";
 import { type Change, type Changes, changesInHistory, GITLINK_MODE } from "../git/changes.ts";
 import type { Git, ObjectId } from "../git/git.ts";
@@ -41,7 +41,7 @@ async function assertApproved(git: Git, { task, settings, from, to, approvedFile
 
 function assertOnlyWork({ project }: Core, { task, keepsCommits }: Landing, written: Change[]): void {
   const included = new Set(includedPaths(placesOf(project, task).adminDir));
-  const isLazys = (path: string): boolean => path.startsWith(`${SANDBOX_HOME}/`) || isQuarantine(path);
+  const isLazys = (path: string): boolean => isInSandboxHome(path) || isQuarantine(path);
   const paths = written
     .filter(({ path, isNew }) => isNew && (isLazys(path) || included.has(path)))
     .map(({ path }) => path);

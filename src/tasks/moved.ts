@@ -15,7 +15,7 @@ import { hasWorktree, treeOf } from "./tree.ts";
 async function settleIn(core: Core, task: Task): Promise<void> {
   if (task.status === "working") return;
   await removeSandbox(core, task.id);
-  const { allow_nested } = inspectSettings(core.project).settings.guard;
+  const { allow_nested } = inspectSettings(core.project).agreed.guard;
   await repairTree(treeOf(core.project, task, allow_nested), { held: false, scan: true });
 }
 

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { harnessOf } from "../agents/registry.ts";
 import { abortable } from "../common/async.ts";
 import { errorCode, refused } from "../common/errors.ts";
+import { sha256 } from "../common/text.ts";
+import type { Settings } from "../config/schema.ts";
 import { loadSettings, resolveProfile } from "../config/settings.ts";
 import { placesOf } from "../runner/places.ts";
 import type { SandboxPlan, Transport } from "../runner/runner.ts";
@@ -22,6 +24,12 @@ export interface SandboxNeeds {
 }
 
 const REPLACED = "The sandbox was replaced. What was installed or running outside the worktree is gone.";
+
+/** Begins a sandbox's fingerprint. A turn may run in an old image, but never within other walls than these. */
+function wallsOf({ runner, docker }: Settings): string {
+  const walls = runner.type === "docker" ? [docker.network, docker.run_args] : [];
+  return sha256(JSON.stringify([runner.type, ...walls])).slice(0, 12);
+}
 
 async function adopt(core: Core, id: string, transport: Transport): Promise<Sandbox> {
   const sandbox = await Sandbox.connect(transport, core.serviceFor(id));
@@ -123,11 +131,18 @@ export async function ensureSandbox(core: Core, id: string, needs: SandboxNeeds 
     progress,
     signal,
   };
-  const plan = await abortable(core.runners[settings.runner.type].plan(request), signal);
+  const planned = await abortable(core.runners[settings.runner.type].plan(request), signal);
+  const walls = wallsOf(settings);
+  const plan = { ...planned, fingerprint: `${walls} ${planned.fingerprint}` };
   return core.locks.sandbox.run(id, async () => {
     const task = store.tasks.get(id);
     if (isFinished(task.status) && task.intent?.type !== "take-down") throw refused(`${task.code} is ${task.status}`);
     const found = await running(core, task);
+    if (refresh && found?.sessions && !task.fingerprint?.startsWith(walls)) {
+      throw refused(`the runner, network or run_args of ${task.code} have changed, and somebody is in its shell`, {
+        hint: `End that session, then run \`lazy resume ${task.code}\`.`,
+      });
+    }
     const isCurrent = task.fingerprint === plan.fingerprint || (found && (!refresh || found.sessions > 0));
     const isSound = hasWorktree(project, task) && (!found || (await mountsHold(found)));
     if (found && isCurrent && isSound) return found;

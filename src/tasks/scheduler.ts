@@ -9,7 +9,7 @@ import { superviseTurn } from "./turn.ts";
 /** With unreadable settings a launch goes ahead, and fails with the reason. */
 function slots(core: Core): number {
   try {
-    return inspectSettings(core.project).settings.limits.max_concurrent;
+    return inspectSettings(core.project).agreed.limits.max_concurrent;
   } catch {
     return settingsSchema.parse({}).limits.max_concurrent;
   }

@@ -174,8 +174,8 @@ async function runTurn(core: Core, id: string, active: ActiveTurn): Promise<void
   let ending: Ending;
   try {
     if (agent instanceof Error) throw agent;
-    const settings = agent?.settings ?? inspectSettings(project).settings;
-    const digest = new Digest(agent?.harness ?? harnessOf(resolveProfile(settings, task)));
+    const settings = agent?.settings ?? inspectSettings(project).agreed;
+    const digest = new Digest(agent?.harness ?? harnessOf(resolveProfile(inspectSettings(project).settings, task)));
     run = { turn, settings, digest, secrets: [], progress, signal: active.aborter.signal };
     const spent = agent && overBudget(core, settings.limits, task);
     if (spent) throw failed(spent, { hint: "Raise it to go on." });
