@@ -3,7 +3,8 @@ import { failed, type LazyError } from "../common/errors.ts";
 
 const NEWLINE = 10;
 
-export const linkLost = (): LazyError => failed("the link to the task's sandbox was lost", { code: "link-lost" });
+export const linkLost = (): LazyError =>
+  failed("the link to the task's sandbox was lost", { code: "link-lost", hint: "The work in it is kept. Try again." });
 
 /** Resolves once `stream` can take more, or has closed. */
 export function write(stream: Writable, data: string | Uint8Array): Promise<void> | undefined {

@@ -14,6 +14,7 @@ import { placesOf } from "../runner/places.ts";
 import { forgetTaskVariables } from "../secrets/variables.ts";
 import type { Task } from "../store/tasks.ts";
 import { type Core, withTask } from "./core.ts";
+import { isSandboxDeath } from "./patience.ts";
 import { enqueue } from "./queue.ts";
 import { keepCommits, record } from "./record.ts";
 import { saveSubmodules } from "./record-submodules.ts";
@@ -23,13 +24,15 @@ import { hasWorktree, treeOf } from "./tree.ts";
 import { setAside } from "./worktree.ts";
 
 /** Brings home whatever only the sandbox has. What cannot be read is kept as it is, in the archive. */
-async function emptySandbox(core: Core, task: Task): Promise<void> {
+async function emptySandbox(core: Core, task: Task, retries: number = 2): Promise<void> {
   try {
     const sandbox = task.unrecorded ? await ensureSandbox(core, task.id) : await findSandbox(core, task.id);
     await sandbox?.call("endProcesses", null);
     if (sandbox && task.kind === "task") await record(core, task.id, sandbox);
   } catch (error) {
     if (errorCode(error) === "no-engine" && !task.unrecorded) return;
+    // A container that dies just now says nothing against its git directory.
+    if (isSandboxDeath(error) && retries > 0) return emptySandbox(core, task, retries - 1);
     // The commits of a stray HEAD are kept by then.
     if (errorCode(error) === "guard" && core.store.tasks.get(task.id).stray) return;
     const kept = archivePrivateGit(core, task);

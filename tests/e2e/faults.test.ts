@@ -19,7 +19,7 @@ function random(stream: string) {
 
 /** A turn that commits one file and leaves another uncommitted. It may be cut short and given again. */
 const script = (name) => `echo ${name} > ${name}.committed; git add ${name}.committed
-git diff --cached --quiet || git commit -qm ${name} || exit 1
+git diff --cached --quiet ${name}.committed || git commit -qm ${name} ${name}.committed || exit 1
 echo ${name} > ${name}.edited; sleep 0.1`;
 
 /** Commands that are under way, any of which may be killed. */
