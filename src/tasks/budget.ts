@@ -4,6 +4,9 @@ import type { Task } from "../store/tasks.ts";
 import type { ActiveTurn, Core } from "./core.ts";
 import type { Digest } from "./digest.ts";
 
+/** Claude Code takes only a positive budget, and a sibling may spend the last of it during a launch. */
+const LEAST_USD = 0.0001;
+
 /** The task, the task whose agent created it, and so on up to the one that a person or the builder created. */
 export function creators(core: Core, task: Task): Task[] {
   return task.creator ? [task, ...creators(core, core.store.tasks.get(task.creator))] : [task];
@@ -35,7 +38,7 @@ export function overBudget(core: Core, limits: Settings["limits"], task: Task): 
 }
 
 export function dollarsLeft(core: Core, { budget_usd: usd }: Settings["limits"], task: Task): number | undefined {
-  return usd && usd - spentBy(core, task).costUsd;
+  return usd && Math.max(LEAST_USD, usd - spentBy(core, task).costUsd);
 }
 
 /** A turn that ended before its agent reported anything is charged what the proxy counted. Nor do all name their model. */
