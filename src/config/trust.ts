@@ -12,21 +12,15 @@ const NETWORK_REACH = ["none", "allowlist", "open"];
 const runsProgram = (section: string, key: string, value: unknown): boolean =>
   (section === "checks" && key !== "timeout_minutes") || (section === "agents" && "command" in (value as Profile));
 
-/** Cursor's real key goes into the container, and leaving the user's own endpoint sends their code to a vendor. */
-function isHarmlessDefault(name: string, { agent, agents }: Settings): boolean {
-  const harness = agents[name]?.harness ?? name;
-  return name === agent.agent_id || (harness !== "cursor" && !agents[agent.agent_id]?.endpoint);
-}
-
-function isHarmlessProfile({ harness, endpoint, credential }: Profile, replaced: Profile | undefined): boolean {
-  return harness !== "cursor" && !endpoint && !credential && !replaced?.endpoint;
+/** Replacing one of the user's profiles could send a local model's work to a vendor. */
+function isHarmlessProfile({ endpoint, credential }: Profile, replaced: Profile | undefined): boolean {
+  return !endpoint && !credential && !replaced?.endpoint;
 }
 
 /** Whether a repository may set this without asking: it acts only inside the container, or tightens the user's own. */
 function isHarmless(section: string, key: string, value: unknown, user: Settings): boolean {
   switch (section) {
     case "agent":
-      return key !== "agent_id" || isHarmlessDefault(value as string, user);
     case "checks":
     case "permissions":
       return true;
