@@ -76,7 +76,7 @@ test("every line of quoted text is marked, fits, and holds nothing that a termin
 
 test("only a terminal gets text cut, and is told", () => {
   const cut = { lines: 2, hint: "See more." };
-  expect(quote("1\n2\n3\n4", { paint: plain, width: 40 }, cut)).toBe("│ 1\n│ 2\n… cut, of 4 lines. See more.");
+  expect(quote("1\n2\n3\n4", { paint: plain, width: 40 }, cut)).toBe("│ 1\n│ 2\n… cut; 4 lines in all. See more.");
   expect(quote("1\n2\n3\n4", { paint: plain, width: undefined }, cut)).toBe("│ 1\n│ 2\n│ 3\n│ 4");
 });
 

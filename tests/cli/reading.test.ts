@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { openStore } from "../../src/store/store.ts";
 import { AgentTerminal } from "../support/agent-terminal.ts";
+import { replies, tool } from "../support/fleet.ts";
 import { fillStore, SEARCH_WORDS } from "../support/large-store.ts";
 import { TestProject } from "../support/project.ts";
 
@@ -75,7 +76,7 @@ test.each([80, 40])(
   async (cols) => {
     expect(steady(await onTerminal(cols, "list"))).toMatchSnapshot();
     const shown = await onTerminal(cols, "show", "i18n");
-    expect(shown).toContain("… cut, of 100 lines.");
+    expect(shown).toContain("… cut; 100 lines in all.");
     const others = await Promise.all(
       [["show", "fix"], ["search", "修正", "OR", "done"], []].map((args) => onTerminal(cols, ...args)),
     );
@@ -147,6 +148,36 @@ test(
     // Filters come before the cut to the newest matches.
     expect(await q.json("search", SEARCH_WORDS.commonest, "task:task-1", "in:goal")).toMatchObject([
       { task: "task-1" },
+    ]);
+  },
+  SLOW,
+);
+
+test(
+  "agents search too, and find what the builder was told",
+  async () => {
+    await using q = new TestProject();
+    const store = openStore(q.project);
+    const { id } = store.tasks.add({
+      code: "_builder",
+      kind: "builder",
+      goal: "Plan",
+      agent: "pi",
+      branch: "b",
+      target: "main",
+    });
+    store.conversations.capture({ task: id, agent: "pi", session: "s" }, [
+      { role: "human", text: "Plan the menu", at: null },
+    ]);
+    store.db.close();
+    expect(await q.lazy("search", "plan", "task:_builder")).toMatch(
+      /^The builder\n {2}conversation:1, .*\n {4}Plan the menu\n$/,
+    );
+    expect(await q.lazy("show", "conversation:1")).toStartWith("Conversation 1 with the builder");
+    await q.task("t", `${tool("search", { query: "menu in:conversation" })}\n${tool("conversation", { id: 1 })}`);
+    expect((await replies(q, "t")).map(({ text }) => JSON.parse(text))).toMatchObject([
+      [{ task: "_builder", snippet: "Plan the menu" }],
+      { entries: [{ text: "Plan the menu" }] },
     ]);
   },
   SLOW,

@@ -72,6 +72,6 @@ export function quote(text: string, { paint, width }: Screen, cut?: Cut, margin:
   const part = end(safe, (cut.lines + 2) * width);
   const lines = wrap(part, width, bar).split("\n");
   if (part === safe && lines.length <= cut.lines + 1) return lines.join("\n");
-  const notice = paint.dim(wrap(`… cut, of ${count(safe.split("\n").length, "line")}. ${cut.hint}`, width, margin));
+  const notice = paint.dim(wrap(`… cut; ${count(safe.split("\n").length, "line")} in all. ${cut.hint}`, width, margin));
   return (cut.keep ? [notice, ...end(lines, cut.lines)] : [...end(lines, cut.lines), notice]).join("\n");
 }

@@ -71,11 +71,11 @@ async function decide(look: Look): Promise<NonNullable<Outcome>> {
 
 /** Undefined if the task no longer waits. */
 async function reviewTask(cli: Cli, id: string, place: string): Promise<Verdict | "quit" | undefined> {
-  const { paint, width = 80 } = cli;
+  const { paint } = cli;
   for (;;) {
     const task = await cli.query(show, { task: id });
     if (!needsPerson(task.status)) return void cli.print(`${stateLine(task, paint)}.`);
-    cli.print(paint.dim(`\n── ${place} `.padEnd(width + 1, "─")));
+    cli.print(paint.dim(`\n── ${place} `.padEnd((cli.width ?? 80) + 1, "─")));
     const changes = await cli.query(diff, { task: id, stat: true });
     const look = { cli, task, changes, draft: new Draft(cli.project, task) };
     cli.print(summary(look));
