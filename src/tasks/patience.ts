@@ -12,7 +12,7 @@ export const WAITS_FOR_KEY = "waits for a credential: ";
 /** The first line is whole by itself, since lists show no more. */
 export function keyWaitReason(error: unknown): string {
   const { message, hint = "" } = errorData(error);
-  return `${WAITS_FOR_KEY}${message}; run any lazy command with the key exported, or see \`lazy auth --help\`\n${hint}`;
+  return `${WAITS_FOR_KEY}${message}; run \`lazy daemon start\` with the key exported, or see \`lazy auth --help\`\n${hint}`;
 }
 
 /** While the engine does not answer, nobody knows whether a container lives, so this waits until it does. */

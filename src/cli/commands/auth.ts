@@ -33,7 +33,8 @@ function credentialName(given: string): string {
 
 function nextStep(cli: Cli, name: string): string {
   if (cli.env[name] && KEY_VARIABLES.includes(name)) return `${name} is also exported here, and an exported key wins.`;
-  if (KEY_VARIABLES.includes(name)) return "Tasks use it from their next turn, unless a key has been exported.";
+  if (KEY_VARIABLES.includes(name))
+    return "Tasks use it from their next turn. A key that was exported earlier wins until `lazy daemon stop`.";
   const guess = nearest(name, KEY_VARIABLES, 3);
   return `Only a profile with credential = "${name}" uses it.${guess ? ` Did you mean ${guess}?` : ""}`;
 }
