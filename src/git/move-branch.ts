@@ -75,7 +75,8 @@ export async function followFiles(git: Git, from: ObjectId, to: ObjectId): Promi
     try {
       // A file that was only touched looks edited until the index is refreshed, which is slow enough to try without.
       return await readTree(git, ["-m", "-u", from, to]).catch(async () => {
-        await git.run(["update-index", "-q", "--ignore-submodules", "--refresh"], { allow: [1] });
+        // On a lock it fails without a word, so that is left for read-tree to report.
+        await git.run(["update-index", "-q", "--ignore-submodules", "--refresh"], { allow: [1, 128] });
         await readTree(git, ["-m", "-u", from, to]);
       });
     } catch (error) {
