@@ -69,10 +69,13 @@ export class DaemonClient {
     try {
       return await this.send(await this.reach(), body, listener, signal);
     } catch (error) {
-      const why = await this.whyOutOfDate(errorCode(error));
-      if (!why) throw error;
-      this.notify(`Restarting the daemon, which ${why}.`);
-      await this.restart();
+      if (errorCode(error) === "displaced") await this.stop();
+      else {
+        const why = await this.whyOutOfDate(errorCode(error));
+        if (!why) throw error;
+        this.notify(`Restarting the daemon, which ${why}.`);
+        await this.restart();
+      }
       return this.send(await this.reach(), body, listener, signal);
     }
   }

@@ -13,6 +13,8 @@ const MAX_REQUEST_BYTES = 64 << 20;
 
 /** The requests that concern the daemon's process. What one returns is called once the client has its answer. */
 export interface Control {
+  /** Whether the repository was deleted or moved, so that a client at its path means another one. */
+  isDisplaced(): boolean;
   remember(credentials: Record<string, string>): void;
   answer(request: Request): { value: unknown; afterwards?: () => void };
 }
@@ -51,6 +53,7 @@ export async function serveClient(core: Core, control: Control, socket: Socket):
       socket.end(afterwards);
       return;
     }
+    if (control.isDisplaced()) throw refused("the daemon serves a repository that is gone", { code: "displaced" });
     if (request.build !== BUILD) throw refused("the daemon runs another build of lazy", { code: "other-build" });
     await wire.send({ type: "result", value: await dispatch(core, request, wire, gone.signal) });
   } catch (error) {

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Project } from "../config/project.ts";
-import { takeLock } from "./lock.ts";
+import { takeLock, type Whereabouts } from "./lock.ts";
 import type { Keepsake } from "./messages.ts";
 
 /** How a daemon asks to be started again. */
@@ -38,9 +38,16 @@ async function untilGroupEnds(leader: number): Promise<void> {
 
 /** The daemon's parent. It starts a dead daemon again, and holds exported keys for it in memory alone. */
 export async function keepDaemon(project: Project): Promise<number> {
-  if (!takeLock(project, "keeper")) return 0;
+  const whereabouts = takeLock(project, "keeper");
+  if (!whereabouts) return 0;
+  const code = await keepAlive(project, whereabouts);
+  if (whereabouts() === "deleted") await (await import("./orphans.ts")).removeContainersOfDeleted(project);
+  return code;
+}
+
+async function keepAlive(project: Project, whereabouts: Whereabouts): Promise<number> {
   let kept: Keepsake = { credentials: {}, executable: process.execPath, env: project.env };
-  for (let failures = 0; failures < MAX_QUICK_FAILURES && existsSync(project.stateDir); ) {
+  for (let failures = 0; failures < MAX_QUICK_FAILURES && whereabouts() === "here"; ) {
     const began = performance.now();
     const daemon = Bun.spawn([kept.executable, "daemon", "serve"], {
       cwd: project.root,

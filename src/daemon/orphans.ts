@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
 import { errorCode } from "../common/errors.ts";
+import type { Project } from "../config/project.ts";
 import { listContainers, removeContainer } from "../docker/containers.ts";
+import { connectEngine } from "../docker/engine.ts";
 import { DockerRunner } from "../runner/docker.ts";
 import type { Core } from "../tasks/core.ts";
 
@@ -21,4 +24,12 @@ export async function removeOrphans(core: Core): Promise<void> {
   } catch (error) {
     if (errorCode(error) !== "no-engine") throw error;
   }
+}
+
+/** No daemon will come for the containers of a repository that was deleted. Their worktrees stay, with any work in them. */
+export async function removeContainersOfDeleted(project: Project): Promise<void> {
+  const engine = await connectEngine(project.env);
+  const containers = await listContainers(engine, { "lazy.project": project.id, "lazy.task": "" });
+  // A new repository in its place has the same label, and its daemon tells its own containers from these.
+  if (!existsSync(project.stateDir)) await Promise.all(containers.map(({ id }) => removeContainer(engine, id)));
 }

@@ -19,7 +19,7 @@ const UNUSED_MS = 60 * 60_000;
 
 /** Runs the project's daemon, unless there is one. Ending it at any moment is safe, so stopping is just an exit. */
 export function serveDaemon(project: Project, credentials: Record<string, string>, dashboardLink: DashboardLink): void {
-  if (!takeLock(project, "daemon")) process.exit(0);
+  const whereabouts = takeLock(project, "daemon") ?? process.exit(0);
   const core = assembleCore(project, dashboardLink);
   const socket = daemonSocket(project);
   const clients = { open: 0, lastAt: Date.now() };
@@ -34,6 +34,7 @@ export function serveDaemon(project: Project, credentials: Record<string, string
     else then?.();
   };
   const control: Control = {
+    isDisplaced: () => whereabouts() !== "here",
     remember(given) {
       if (!core.keyring.remember(given)) return;
       tellKeeper({ executable: process.execPath, env: project.env });
@@ -78,7 +79,7 @@ export function serveDaemon(project: Project, credentials: Record<string, string
   const reconciler = new Reconciler(core);
   reconciler.recover();
   setInterval(() => {
-    if (!existsSync(project.stateDir)) process.exit(0);
+    if (whereabouts() !== "here") process.exit(0);
     // Something that tidies /tmp may have taken it.
     if (!existsSync(socket)) listen();
     const isUnused = clients.open === 0 && Date.now() - clients.lastAt > UNUSED_MS && core.keepAlive.size === 0;

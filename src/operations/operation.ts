@@ -13,7 +13,7 @@ export const EVERYONE: Role[] = ["person", "builder", "agent"];
 /** The longest prompt or message, in characters. */
 export const MAX_TEXT: number = 8_000_000;
 
-export const taskName = z.string().min(1).max(200).describe("A task's code, or a prefix of its id");
+export const taskName = z.string().min(1, "is empty").max(200).describe("A task's code, or a prefix of its id");
 
 export const longText = z
   .string()

@@ -12,6 +12,9 @@ import type { Task } from "../store/tasks.ts";
 import type { Core } from "./core.ts";
 import { instructionsFor } from "./prompt.ts";
 
+/** An agent that deletes its home, as `git clean -fdx` does, writes the rest of its session to a new file. This shows it. */
+const HOME_IS_WHOLE: HomeFile = { path: ".whole", text: "" };
+
 /** A task's agent, as the settings and credentials stand now. */
 export interface Agent {
   settings: Settings;
@@ -53,7 +56,13 @@ export async function equip(
 ): Promise<string[]> {
   const { env, secrets } = await loadVariables(core.project, owner.id);
   const webProxy = settings.docker.network === "allowlist";
-  await sandbox.call("prepare", { ...home, env: { ...env, LAZY_TASK: owner.code, LAZY_GOAL: owner.goal }, webProxy });
+  const files = home.folders.length > 0 ? [...home.files, HOME_IS_WHOLE] : home.files;
+  await sandbox.call("prepare", {
+    ...home,
+    files,
+    env: { ...env, LAZY_TASK: owner.code, LAZY_GOAL: owner.goal },
+    webProxy,
+  });
   return [...secrets, ...(await directKeys(core, owner))];
 }
 
@@ -86,11 +95,12 @@ export function launchOf(core: Core, sandbox: Sandbox, task: Task, { profile, ro
   };
 }
 
-/** Forgets a session whose file is gone, since some agents would quietly begin an empty one. Returns the task as it now is. */
+/** Forgets a session whose file is gone or cut, since some agents would quietly begin an empty one. Returns the task as it now is. */
 export async function checkSession(core: Core, sandbox: Sandbox, task: Task, { conversation }: Harness): Promise<Task> {
   if (!conversation || !task.session) return task;
-  const files = await sandbox.call("listHome", { glob: conversation.sessionGlob(task.session) });
-  return files.length > 0 ? task : loseSession(core, task);
+  const globs = [conversation.sessionGlob(task.session), HOME_IS_WHOLE.path];
+  const found = await Promise.all(globs.map((glob) => sandbox.call("listHome", { glob })));
+  return found.every((files) => files.length > 0) ? task : loseSession(core, task);
 }
 
 export function loseSession(core: Core, task: Task): Task {

@@ -1,6 +1,6 @@
 import { refused } from "../common/errors.ts";
 import { keepEnd } from "../common/text.ts";
-import { checkReport, describeCheck, ensureSetup, runCheck } from "./checks.ts";
+import { describeCheck, ensureSetup, runCheck } from "./checks.ts";
 import { type Core, withTask } from "./core.ts";
 import { endTask } from "./end.ts";
 import { equip } from "./equip.ts";
@@ -40,7 +40,7 @@ export async function runPreAccept(
   if (result.status === "passed") return;
   throw refused(`${describeCheck(result)} on ${task.code} merged with ${target}`, {
     code: "check-failed",
-    details: keepEnd(checkReport(result), 4000).split("\n"),
+    details: `$ ${result.command}\n${keepEnd(result.output, 4000)}`.trimEnd().split("\n"),
     hint: `Nothing was changed. Run \`lazy accept ${task.code} --resolve\` to have its agent fix it.`,
   });
 }

@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { appendFileSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { hostService } from "../../src/daemon/host-service.ts";
 import { openStore } from "../../src/store/store.ts";
@@ -10,6 +10,7 @@ import { containerTest, docker } from "../support/engine.ts";
 import { daemonPid, gate, killDaemon, open, reached, rows } from "../support/faults.ts";
 import { defaultImage } from "../support/images.ts";
 import { TestProject, until } from "../support/project.ts";
+import { makeRepo } from "../support/scratch.ts";
 
 const SLOW = 300_000;
 
@@ -25,6 +26,24 @@ test(
     await Promise.all(["one", "two"].map((word) => p.lazy("unblock", "a", "-m", `echo ${word} >> heard`)));
     await p.lazy("wait", "a");
     expect(p.git("show", "lazy/a:heard").split("\n").sort()).toEqual(["one", "two"]);
+  },
+  SLOW,
+);
+
+containerTest(
+  "a repository cloned anew in the same place starts afresh, and a deleted one leaves no container",
+  async () => {
+    await defaultImage();
+    await using p = new TestProject({ runner: "docker" });
+    await p.task("a", "echo old > old");
+    rmSync(p.root, { recursive: true });
+    makeRepo(p.root);
+    expect((await p.task("a", "ls")).turns.at(-1).text).not.toContain("old");
+
+    const label = `label=lazy.project=${p.project.id}`;
+    rmSync(p.root, { recursive: true });
+    await until("the containers to go", () => docker("ps", "-aq", "--filter", label) === "");
+    makeRepo(p.root);
   },
   SLOW,
 );

@@ -3,12 +3,9 @@ import type { DaemonStatus } from "../../daemon/messages.ts";
 import type { Cli } from "../cli.ts";
 import { type Command, defineCommand } from "../command.ts";
 
-function report(cli: Cli, status: DaemonStatus | undefined): void {
+function report(cli: Cli, status: DaemonStatus | undefined, absence: string = "The daemon is not running."): void {
   const value = { running: status !== undefined, pid: status?.pid ?? null, version: status?.version ?? null };
-  cli.result(
-    value,
-    status ? `The daemon (lazy ${status.version}) is running as process ${status.pid}.` : "The daemon is not running.",
-  );
+  cli.result(value, status ? `The daemon (lazy ${status.version}) is running as process ${status.pid}.` : absence);
 }
 
 const action = (
@@ -24,8 +21,8 @@ export const daemon = defineCommand({
   subcommands: {
     start: action("start", "Start it.", async (cli) => report(cli, await (await cli.daemon()).start())),
     stop: action("stop", "Stop it. Running turns wait for the next one.", async (cli) => {
-      await (await cli.daemon()).stop();
-      report(cli, undefined);
+      const stopped = await (await cli.daemon()).stop();
+      report(cli, undefined, stopped && "Stopped the daemon.");
     }),
     restart: action("restart", "Restart it. Running turns go on.", async (cli) =>
       report(cli, await (await cli.daemon()).restart()),
