@@ -12,7 +12,7 @@ const PAGE = `<!doctype html>
 </html>`;
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#5558d9"/>
-<path d="M10 10h12L10 22h12" fill="none" stroke="#fff" stroke-width="3" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
+<path d="M6 14a3.75 4 0 0 0 7.5 0M18.5 14a3.75 4 0 0 0 7.5 0" fill="none" stroke="#fff" stroke-width="2.6" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
 
 /** All that is served without a session. None of it says anything about the project. */
 export const ASSETS: Map<string, { type: string; text: string }> = new Map([

@@ -5,8 +5,7 @@ import { readText, writeAtomic } from "../common/files.ts";
 import { defineOperation, defineQuery, MAX_TEXT } from "../operations/operation.ts";
 import type { Reader } from "../tasks/core.ts";
 
-/** A task's id, or `new` for a task that is still being described. */
-const name = z.string().regex(/^(?:[0-9a-f]{1,64}|new)$/);
+const name = z.string().regex(/^[a-z0-9-]{1,80}$/);
 
 /** A browser's own storage is out of reach once the dashboard has another port, so the daemon keeps a copy. */
 const draftPath = ({ project }: Reader, name: string): string => join(project.stateDir, "drafts", `${name}.json`);

@@ -68,7 +68,7 @@ export function Compare({ task }: { task: TaskView }): VNode {
         <Problem error={error ?? action.error} />
         {attempts && (
           <div class="card sideways">
-            <table class="sheet attempts" style={{ minWidth: `${attempts.length * 260 + 90}px` }}>
+            <table class="sheet attempts" style={{ minWidth: `${attempts.length * 190 + 96}px` }}>
               <thead>
                 <tr>
                   <td />

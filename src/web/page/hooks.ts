@@ -6,6 +6,8 @@ import { call, connection } from "./connection.ts";
 export interface Answer<T> {
   value?: T;
   error?: ErrorData;
+  /** The version for which it was asked. */
+  version?: unknown;
 }
 
 /** Asks the daemon, unless `input` is null. A new `version` asks again, and the old answer stays meanwhile. */
@@ -21,12 +23,23 @@ export function useCall<Name extends CallName>(
     if (input === null || !isOpen) return;
     const aborter = new AbortController();
     call(name, input, { signal: aborter.signal }).then(
-      (value) => setAnswer({ question, value }),
+      (value) => setAnswer({ question, version, value }),
       (error) => connection.value === "open" && setAnswer({ question, error: errorData(error) }),
     );
     return () => aborter.abort();
   }, [name, question, version, isOpen]);
   return answer.question === question ? answer : {};
+}
+
+/** Follows `value`, but changes no more often than every `ms`. */
+export function usePaced<T>(value: T, ms: number): T {
+  const [paced, setPaced] = useState({ value, at: 0 });
+  useEffect(() => {
+    if (value === paced.value) return;
+    const timer = setTimeout(() => setPaced({ value, at: Date.now() }), paced.at + ms - Date.now());
+    return () => clearTimeout(timer);
+  }, [value, paced, ms]);
+  return paced.value;
 }
 
 export interface Action {

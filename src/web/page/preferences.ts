@@ -3,8 +3,9 @@ import { effect, type Signal, signal } from "@preact/signals";
 /** A signal that outlives a reload. */
 export function stored<T>(key: string, initial: T): Signal<T> {
   const value = signal<T>(JSON.parse(localStorage.getItem(key) ?? "null") ?? initial);
-  value.subscribe((now) => now !== initial && localStorage.setItem(key, JSON.stringify(now)));
-  value.subscribe((now) => now === initial && localStorage.removeItem(key));
+  value.subscribe((now) =>
+    now === initial ? localStorage.removeItem(key) : localStorage.setItem(key, JSON.stringify(now)),
+  );
   return value;
 }
 

@@ -7,7 +7,7 @@ const SHORTCUTS: Record<string, [keys: string, does: string][]> = {
     ["n", "New task"],
     ["/", "Search"],
     ["t", "Light or dark"],
-    ["Ctrl Enter", "Submit what you typed"],
+    ["Ctrl Enter", "Submit"],
   ],
   Board: [
     ["j k", "Next and previous task"],

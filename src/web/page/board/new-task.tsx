@@ -7,7 +7,7 @@ import { Problem } from "../parts/notices.tsx";
 import { go } from "../route.ts";
 import { remember } from "../tasks.ts";
 
-const BLANK = { prompt: "", code: "", agent: "", model: "", parent: "" };
+const BLANK = { prompt: "", code: "", agent: "", model: "", parent: "", each: 1 };
 
 export function NewTask({ agents, onClose }: { agents: string[]; onClose(): void }): VNode {
   const draft = draftOf("new", BLANK);
@@ -17,12 +17,18 @@ export function NewTask({ agents, onClose }: { agents: string[]; onClose(): void
   const create = (operation: "run" | "create"): void => {
     if (isBlank) return;
     action.run(async () => {
-      const given = Object.entries(draft.value).map(([name, value]) => [name, value.trim() || undefined]);
-      const task = await call(operation, Object.fromEntries(given));
+      const { each, ...typed } = draft.value;
+      const { agent, ...request } = Object.fromEntries(
+        Object.entries(typed).map(([name, value]) => [name, value.trim() || undefined]),
+      );
+      const made =
+        each > 1
+          ? await call("attempts", { ...request, agents: agent ? [agent] : undefined, each })
+          : [await call(operation, { ...request, agent })];
       draft.value = BLANK;
-      remember(task);
+      made.forEach(remember);
       onClose();
-      go("task", task.id);
+      go(each > 1 ? "compare" : "task", made[0]?.id ?? "");
     });
   };
   const field = (name: "code" | "model" | "parent", label: string, placeholder: string): VNode => (
@@ -58,10 +64,22 @@ export function NewTask({ agents, onClose }: { agents: string[]; onClose(): void
             </select>
           </label>
           {field("model", "Model", "The agent's default")}
+          <label>
+            Attempts
+            <select value={draft.value.each} onChange={(event) => change({ each: Number(event.currentTarget.value) })}>
+              {[1, 2, 3, 4, 5].map((each) => (
+                <option key={each}>{each}</option>
+              ))}
+            </select>
+          </label>
         </div>
         <Problem error={action.error} />
         <div class="bar end">
-          <button type="button" disabled={isBlank || action.isBusy} onClick={() => create("create")}>
+          <button
+            type="button"
+            disabled={isBlank || action.isBusy || draft.value.each > 1}
+            onClick={() => create("create")}
+          >
             Add to backlog
           </button>
           <button type="submit" class="primary" disabled={isBlank || action.isBusy}>

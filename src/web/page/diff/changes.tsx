@@ -19,7 +19,7 @@ export function Changes({ review, turns, scope }: { review: Review; turns: TurnV
   const which = scope === SINCE_REVIEW ? { sinceReview: true } : { turn: Number(scope) };
   const part = useCall("diff", scope && whole ? { task: task.id, stat: true, ...which } : null, whole?.to);
   const diff = scope ? part.value : whole;
-  const error = review.error ?? part.error;
+
   const setSplit = (split: boolean): unknown => (wantsSplit.value = split);
   useKeys({ s: () => setSplit(!wantsSplit.value) });
 
@@ -82,7 +82,8 @@ export function Changes({ review, turns, scope }: { review: Review; turns: TurnV
       ) : (
         <div class="files">
           {toolbar}
-          <Problem error={error} />
+          <Problem error={part.error} />
+          {!diff && !part.error && !review.error && <p class="remark">Reading the changes…</p>}
           {diff && (
             <Empty title={scope === SINCE_REVIEW ? "Nothing new since your last review" : "No changes"}>
               {!diff.to && "The task has not started."}

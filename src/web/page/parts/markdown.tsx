@@ -7,7 +7,9 @@ import { CodeBlock, Output } from "./code.tsx";
 /** Past these, a text is shown as it is: parsing it could freeze the page. */
 const MAX_LENGTH = 60_000;
 const MAX_MARKS = 4000;
+const MAX_TABLE_CELLS = 50_000;
 const MAX_DEPTH = 40;
+const TOO_DEEP = new RegExp(`(?:[-+*][ \\t]+|\\d[.)][ \\t]+|> *){${MAX_DEPTH}}`);
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
@@ -74,10 +76,17 @@ function elements(tokens: Token[], depth: number): ComponentChildren {
   return tokens.map((token) => (depth > MAX_DEPTH ? token.raw : element(token as MarkedToken, depth)));
 }
 
+function isTooCostly(text: string): boolean {
+  if (text.length > MAX_LENGTH || text.split(/[*_[>~]/).length > MAX_MARKS || TOO_DEEP.test(text)) return true;
+  // The parser fills each short row of a table up to the width of its head.
+  const widths = text.split(/[\r\n]+/).map((line) => line.split("|").length);
+  return Math.max(...widths) * widths.length > MAX_TABLE_CELLS;
+}
+
 function parsed(text: string): ComponentChildren {
-  if (text.length > MAX_LENGTH || text.split(/[*_[>~]/).length > MAX_MARKS) return <Output text={text} />;
+  if (isTooCostly(text)) return <Output text={text} />;
   try {
-    return elements(Lexer.lex(uncolored(text), { gfm: true, breaks: true }), 0);
+    return elements(Lexer.lex(text, { gfm: true, breaks: true }), 0);
   } catch {
     // Nesting that is too deep for the parser's stack.
     return <Output text={text} />;
@@ -86,5 +95,5 @@ function parsed(text: string): ComponentChildren {
 
 /** The parser's tokens become elements one by one, so HTML in the text stays text. */
 export function Markdown({ text }: { text: string }): VNode {
-  return <div class="markdown">{useMemo(() => parsed(text), [text])}</div>;
+  return <div class="markdown">{useMemo(() => parsed(uncolored(text)), [text])}</div>;
 }

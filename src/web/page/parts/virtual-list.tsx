@@ -15,7 +15,7 @@ interface Props<Row> {
 /** A scrolling list that draws only the rows in sight, so that its length costs nothing. */
 export function VirtualList<Row>({ rows, rowHeight, cursor = -1, children, ...props }: Props<Row>): VNode {
   const box = useRef<HTMLDivElement>(null);
-  const [top, setTop] = useState(0);
+  const [topRow, setTopRow] = useState(0);
   useLayoutEffect(() => {
     if (!box.current || cursor < 0) return;
     const { scrollTop, clientHeight } = box.current;
@@ -25,14 +25,18 @@ export function VirtualList<Row>({ rows, rowHeight, cursor = -1, children, ...pr
     );
   }, [cursor, rowHeight]);
   const inSight = Math.ceil(Math.max(screen.height, innerHeight) / rowHeight);
-  const first = Math.max(0, Math.min(Math.floor(top / rowHeight), rows.length - inSight) - SPARE_ROWS);
+  const first = Math.max(0, Math.min(topRow, rows.length - inSight) - SPARE_ROWS);
   const style = {
     height: `${rows.length * rowHeight}px`,
     paddingTop: `${first * rowHeight}px`,
     "--row": `${rowHeight}px`,
   };
   return (
-    <div ref={box} class={`virtual ${props.class}`} onScroll={(event) => setTop(event.currentTarget.scrollTop)}>
+    <div
+      ref={box}
+      class={`virtual ${props.class}`}
+      onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / rowHeight))}
+    >
       <div style={style}>
         {rows.slice(first, first + inSight + 2 * SPARE_ROWS).map((row, index) => children(row, first + index))}
       </div>

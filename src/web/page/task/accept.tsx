@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { count } from "../../../common/text.ts";
 import type { Diff } from "../../../operations/diff.ts";
 import { call } from "../connection.ts";
+import { draftOf } from "../drafts.ts";
 import { shortId } from "../format.ts";
 import { useAction } from "../hooks.ts";
 import { Size, Verdict } from "../parts/badges.tsx";
@@ -17,7 +18,7 @@ export function AcceptDialog({ review, onClose }: { review: Review & { diff: Dif
   const { id, code, target, verdict } = review.task;
   // What the dialog says when it opens is what it accepts.
   const [diff] = useState(review.diff);
-  const [message, setMessage] = useState("");
+  const message = draftOf(`${id}-commit`, "");
   const [merge, setMerge] = useState(false);
   const [approved, setApproved] = useState<string[]>([]);
   const [progress, setProgress] = useState("");
@@ -32,7 +33,7 @@ export function AcceptDialog({ review, onClose }: { review: Review & { diff: Dif
       task: id,
       reviewed: diff.to ?? undefined,
       merge,
-      message: message.trim() || undefined,
+      message: message.value.trim() || undefined,
       approveFiles: approved,
     };
     const { commit, rivals } = await call("accept", input, { signal: aborter.signal, onProgress: setProgress }).finally(
@@ -43,6 +44,7 @@ export function AcceptDialog({ review, onClose }: { review: Review & { diff: Dif
         ? `Accepted ${code} into ${target} as ${shortId(commit)}.`
         : `Accepted ${code}. ${target} already had everything.`,
     );
+    message.value = "";
     onClose();
     if (rivals.length > 0) go("compare", id);
   };
@@ -73,8 +75,8 @@ export function AcceptDialog({ review, onClose }: { review: Review & { diff: Dif
         <TextBox
           label="Commit message"
           placeholder="Commit message. By default, the goal and the agent's summary."
-          value={message}
-          onInput={setMessage}
+          value={message.value}
+          onInput={(text) => (message.value = text)}
         />
         <Checkbox checked={merge} onChange={setMerge}>
           Keep the task's commits, under a merge commit

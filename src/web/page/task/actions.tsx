@@ -110,7 +110,7 @@ export function Actions({ review }: { review: Review }): VNode {
           </button>
         )}
       </div>
-      <Problem error={action.error} />
+      <Problem error={action.error ?? review.error} />
       {dialog === "accept" && diff && <AcceptDialog review={{ ...review, diff }} onClose={close} />}
       {dialog === "reject" && <RejectDialog task={task} onClose={close} />}
       {dialog === "feedback" && (

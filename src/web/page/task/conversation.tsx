@@ -23,16 +23,14 @@ const NEAR_END_PX = 80;
 /** What the task is doing, or why it is not. */
 function Now({ task }: { task: TaskView }): VNode | null {
   const { status, reason, progress, lastOutputAt } = task;
-  if (status === "interrupted")
+  if (status === "interrupted") {
+    const [message = "", ...details] = capitalized(reason ?? "the turn was interrupted").split("\n");
     return (
       <Problem
-        error={{
-          kind: "failed",
-          message: capitalized(reason ?? "the turn was interrupted"),
-          hint: "Its work is kept. Resume it, or give it feedback.",
-        }}
+        error={{ kind: "failed", message, details, hint: "Its work is kept. Resume it, or give it feedback." }}
       />
     );
+  }
   if (!isActive(status)) return null;
   return (
     <p class="bar soft now">

@@ -1,6 +1,6 @@
 import { Bot, GitCommitHorizontal, Info, User, Users } from "lucide-preact";
 import type { VNode } from "preact";
-import { count } from "../../../common/text.ts";
+import { count, firstLine } from "../../../common/text.ts";
 import type { TurnView } from "../../../operations/views.ts";
 import type { CheckResult } from "../../../store/turns.ts";
 import { capitalized, compact, dollars, shortId, span } from "../format.ts";
@@ -75,7 +75,7 @@ function AgentTurn({ task, turn }: { task: string; turn: TurnView }): VNode {
           </span>
         )}
         <span class="grow" />
-        <span class="wide-only">{facts.filter(Boolean).join(" · ")}</span>
+        <span class="wide-only">{facts.map((fact) => fact && `${fact} · `)}</span>
         <Ago at={endedAt ?? createdAt} />
       </header>
       <div class="card">
@@ -96,7 +96,24 @@ function AgentTurn({ task, turn }: { task: string; turn: TurnView }): VNode {
 export function Entry({ task, turn }: { task: string; turn: TurnView }): VNode {
   const { role, kind, text, agent, pending, createdAt } = turn;
   if (kind === "turn" || kind === "pairing") return <AgentTurn task={task} turn={turn} />;
-  if (kind === "note" || kind === "notice") {
+  if (kind === "notice") {
+    const summary = (
+      <>
+        <span class="clip grow">
+          {pending ? "The agent will be told" : "The agent was told"}: {firstLine(text).replaceAll("`", "")}
+        </span>
+        <span class="nowrap">
+          <Ago at={createdAt} />
+        </span>
+      </>
+    );
+    return (
+      <Fold summary={summary}>
+        <Output text={text} />
+      </Fold>
+    );
+  }
+  if (kind === "note") {
     return (
       <article class="entry note">
         <span class="avatar">

@@ -1,5 +1,5 @@
 import type { Signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ErrorData } from "../../../common/errors.ts";
 import type { Diff } from "../../../operations/diff.ts";
 import type { TaskView } from "../../../operations/views.ts";
@@ -26,19 +26,15 @@ export interface Review {
 export function useReview(task: TaskView, isReading: boolean): Review {
   const [asked, setAsked] = useState(0);
   const [held, setHeld] = useState<Diff>();
-  const version = JSON.stringify([
-    asked,
-    isReading,
-    task.status,
-    task.standing,
-    task.lastOutputAt && task.status !== "working" && task.updatedAt,
-  ]);
-  const { value: latest, error } = useCall("diff", { task: task.id, stat: true }, version);
-  useEffect(() => {
-    if (isReading && !held?.files.length) setHeld(latest);
-  }, [isReading, held, latest]);
+  // Each question snapshots the worktree, so a working agent's every word is no reason to ask.
+  const version = JSON.stringify([asked, isReading, task.standing, task.status === "working" || task.updatedAt]);
+  const { value: latest, error, version: answered } = useCall("diff", { task: task.id, stat: true }, version);
+  const isHolding = Boolean(held?.files.length);
+  useLayoutEffect(() => {
+    if (isReading && !isHolding && answered === version) setHeld(latest);
+  }, [isReading, isHolding, answered, version, latest]);
   const refresh = (): void => setAsked((times) => times + 1);
-  const diff = held?.files.length && held.to !== latest?.to && task.status !== "complete" ? held : latest;
+  const diff = isHolding && held?.to !== latest?.to && task.status !== "complete" ? held : latest;
   return {
     task,
     draft: draftOf(task.id, NO_FEEDBACK),

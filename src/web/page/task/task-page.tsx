@@ -4,7 +4,7 @@ import type { TaskView } from "../../../operations/views.ts";
 import { isFinished } from "../../../store/status.ts";
 import { Changes } from "../diff/changes.tsx";
 import { compact, dollars } from "../format.ts";
-import { useCall, useKeys } from "../hooks.ts";
+import { useCall, useKeys, usePaced } from "../hooks.ts";
 import { Size, StatusBadge, Verdict } from "../parts/badges.tsx";
 import { go, link } from "../route.ts";
 import { attemptsOf, findTask } from "../tasks.ts";
@@ -13,7 +13,7 @@ import { Conversation } from "./conversation.tsx";
 import { totalsOf, useReview } from "./review.ts";
 
 /** While an agent works, its task changes at every word. The history is fetched again no more often than this. */
-const HISTORY_PAUSE_MS = 2000;
+const HISTORY_PAUSE_MS = 1000;
 
 function Facts({ task }: { task: TaskView }): VNode {
   const { code, target, agent, model, costUsd, tokens, standing, status } = task;
@@ -53,11 +53,10 @@ function Facts({ task }: { task: TaskView }): VNode {
 export function TaskPage({ task, place: [tab, scope = ""] }: { task: TaskView; place: string[] }): VNode {
   const isReading = tab === "changes";
   const review = useReview(task, isReading);
-  const version =
-    task.status === "working"
-      ? `${Math.floor(task.updatedAt / HISTORY_PAUSE_MS)} ${task.progress} ${review.draft.value.summary === ""}`
-      : task;
-  const detail = useCall("show", { task: task.id }, version);
+  const paced = usePaced(task, HISTORY_PAUSE_MS);
+  const detail = useCall("show", { task: task.id }, task.status === "working" ? paced : task);
+  // The stored measure stands in while git reads a large diff.
+  const size = review.diff ? { files: review.diff.files.length, ...totalsOf(review.diff) } : task.standing;
   useKeys({ c: () => go("task", task.id), d: () => go("task", task.id, "changes") });
   return (
     <main class="task">
@@ -73,8 +72,8 @@ export function TaskPage({ task, place: [tab, scope = ""] }: { task: TaskView; p
           </a>
           <a href={link("task", task.id, "changes")} aria-current={isReading && "page"}>
             Changes
-            {review.diff && <span class="count">{review.diff.files.length.toLocaleString("en-US")}</span>}
-            {review.diff?.files.length ? <Size {...totalsOf(review.diff)} /> : null}
+            {size && <span class="count">{size.files.toLocaleString("en-US")}</span>}
+            {size && size.files > 0 && <Size {...size} />}
           </a>
         </nav>
       </header>
