@@ -46,6 +46,11 @@ function TaskLine({ task, depth }: TaskRow): VNode {
         <span class="bar soft">
           <span class="code-name">{code}</span>
           <Headline task={task} />
+          {task.verdict !== "passed" && (
+            <span class="narrow-only">
+              <Verdict status={task.verdict} />
+            </span>
+          )}
         </span>
       </span>
       <span class="cell verdict wide-only">
