@@ -89,7 +89,7 @@ containerTest(
     const isRunning = ({ container }) => docker("inspect", "-f", "{{.State.Running}}", container) === "true";
     await until("the idle container to stop", () => Bun.sleep(200).then(() => !isRunning(idle)));
     expect(isRunning(serving)).toBe(true);
-    expect(await p.lazy("unblock", "idle", "-m", "cat /var/tmp/installed", "--wait")).toContain("│ kept");
+    expect((await p.json("unblock", "idle", "-m", "cat /var/tmp/installed", "--wait")).turn.text).toBe("kept");
   },
   SLOW,
 );
