@@ -6,10 +6,14 @@ import { count, keepFirst } from "../common/text.ts";
 import { changesBetween, GITLINK_MODE } from "./changes.ts";
 import { type Git, gitFailure, type ObjectId } from "./git.ts";
 import { branchRef } from "./refs.ts";
+import { undoCheckout } from "./undo-checkout.ts";
 
 const LOCK_RETRIES = 20;
 const LOCK_PAUSE_MS = 100;
 const PATHS_PER_COMMAND = 1000;
+
+/** How git refuses a checkout before it has written anything. */
+const UNTOUCHED = /not uptodate|would be (overwritten|removed)|would lose|resolve your current index|index\.lock/;
 
 /** An editor's own `git status` holds the index lock for a moment; git itself does not wait for it. */
 async function readTree(git: Git, args: string[]): Promise<void> {
@@ -74,12 +78,14 @@ export async function followFiles(git: Git, from: ObjectId, to: ObjectId): Promi
   if (blocking.length === 0) {
     try {
       // A file that was only touched looks edited until the index is refreshed, which is slow enough to try without.
-      return await readTree(git, ["-m", "-u", from, to]).catch(async () => {
+      return await readTree(git, ["-m", "-u", from, to]).catch(async (error: unknown) => {
+        if (!UNTOUCHED.test(errorText(error))) throw error;
         // On a lock it fails without a word, so that is left for read-tree to report.
         await git.run(["update-index", "-q", "--ignore-submodules", "--refresh"], { allow: [1, 128] });
         await readTree(git, ["-m", "-u", from, to]);
       });
     } catch (error) {
+      if (!UNTOUCHED.test(errorText(error))) throw await undoCheckout(git, from, to, error);
       failure = error;
     }
   }

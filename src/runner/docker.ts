@@ -73,9 +73,12 @@ export class DockerRunner implements Runner {
     const start = async (current: Task, checkout: Promise<void>): Promise<Started> => {
       const addIndex = await ensurePrivateGit(project, this.git, current);
       if (task.kind === "builder") mkdirSync(join(worktree, SANDBOX_HOME), { recursive: true });
+      const filled = checkout.then(addIndex);
       const boot = async (): Promise<Started> => {
         // A conflict is this task's own container, which was stopped.
         const created = await tolerate(createContainer(engine, container, body, platform), "conflict");
+        // Its image or variables could run code that swaps a folder for a link while the host writes into it.
+        if (settings.docker.dockerfile || runArgs.length > 0) await filled;
         const transport = await attachContainer(engine, container);
         await startContainer(engine, container).catch((error: unknown) => {
           transport.stream.destroy();
@@ -84,8 +87,8 @@ export class DockerRunner implements Runner {
         return { transport, isNew: created !== undefined };
       };
       const booting = boot();
-      await Promise.allSettled([booting, checkout]);
-      await checkout.then(addIndex);
+      await Promise.allSettled([booting, filled]);
+      await filled;
       return booting;
     };
     return { fingerprint: sha256(JSON.stringify(body)), container, start };

@@ -60,11 +60,11 @@ export interface Task {
   attemptOf: string | null;
   /** The task whose agent created this one. Unlike `parent` it never changes, so limits and budgets go by it. */
   creator: string | null;
-  /** The commit that the branch starts from. */
+  /** The commit of its target that the branch started from, or last synced with. */
   start: ObjectId | null;
   /** The last commit that the host and the sandbox agreed on. */
   head: ObjectId | null;
-  /** The last commit of a parent that has ended. Nothing in its history is the task's own work. */
+  /** The last commit of a parent that has ended, or of a target since rewritten. Nothing in its history is the task's own work. */
   fork: ObjectId | null;
   /** A commit whose merge into the branch is begun and not yet verified. */
   merging: ObjectId | null;

@@ -20,7 +20,7 @@ import { runPreAccept } from "./pre-accept.ts";
 import { assertResting, enqueue } from "./queue.ts";
 import { settle, verifyMerge } from "./record.ts";
 import { saveSubmodules } from "./record-submodules.ts";
-import { mergePartner, withEdits } from "./revision.ts";
+import { mergePartner, withEdits, withFork } from "./revision.ts";
 import { syncTask } from "./sync.ts";
 import { hasWorktree, treeOf } from "./tree.ts";
 import { targetGone } from "./worktree.ts";
@@ -68,8 +68,14 @@ async function land(
   const ref = branchRef(task.target);
   const [[from], config] = await Promise.all([resolveAll(git, [ref]), readGitConfig(git)]);
   if (!from) throw targetGone(task);
+  const forked = await withFork(git, task, work, from);
+  if (options.merge && forked.fork) {
+    const whose = task.fork ? "those of a parent that has ended" : `some that ${task.target} no longer has`;
+    const hint = "Accept it without --merge, which lands only its own changes.";
+    throw refused(`the commits of ${task.code} include ${whose}`, { hint });
+  }
   const [{ tree: merged, conflicts }, [unchanged]] = await Promise.all([
-    mergeTrees(git, await mergePartner(git, task, from), work),
+    mergeTrees(git, await mergePartner(git, forked, from), work),
     resolveAll(git, [`${from}^{tree}`]),
   ]);
   if (conflicts.length > 0) {
@@ -208,10 +214,6 @@ async function queueAndLand(core: Core, asked: Task, settings: Settings, options
 export async function acceptTask(core: Core, asked: Task, options: AcceptOptions): Promise<Accepted> {
   if (asked.status === "complete") return { result: "already", commit: asked.landed };
   assertResting(asked);
-  if (options.merge && asked.fork) {
-    const hint = "Accept it without --merge, which lands only its own changes.";
-    throw refused(`the commits of ${asked.code} include those of a parent that has ended`, { hint });
-  }
   const settings = loadSettings(core.project);
   try {
     return await withoutLandings(core, asked, options.progress, () => queueAndLand(core, asked, settings, options));

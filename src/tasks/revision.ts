@@ -29,8 +29,21 @@ export async function withEdits({ project, git }: Reader, task: Task, tip: Objec
 }
 
 /**
- * What to merge the task with. That is its target's tip, unless its parent has ended: then a commit with the same files
- * stands in, whose ancestry makes the point where the task left that parent the merge base.
+ * The task, with a `fork` also if its target no longer has the commit that it builds on. What the user amended, rebased
+ * or reset away would otherwise count as the task's work, and land again.
+ */
+export async function withFork(git: Git, task: Task, tip: ObjectId, targetTip: ObjectId): Promise<Task> {
+  const { fork, start } = task;
+  if (fork || !start || start === targetTip) return task;
+  // Git may have pruned a commit that neither side has any more.
+  const has = async (commit: ObjectId): Promise<boolean> =>
+    (await git.result(["merge-base", "--is-ancestor", start, commit], { allow: [1, 128] })).code === 0;
+  return !(await has(targetTip)) && (await has(tip)) ? { ...task, fork: start } : task;
+}
+
+/**
+ * What to merge the task with. That is its target's tip, unless it has a `fork`: then a commit with the same files
+ * stands in, whose ancestry makes that point the merge base.
  */
 export async function mergePartner(git: Git, task: Task, targetTip: ObjectId): Promise<ObjectId> {
   if (!task.fork) return targetTip;
@@ -39,7 +52,7 @@ export async function mergePartner(git: Git, task: Task, targetTip: ObjectId): P
 
 /** The commit from which the task's own changes are counted. */
 export async function baseOf(git: Git, task: Task, tip: ObjectId, targetTip?: ObjectId): Promise<ObjectId> {
-  const against = task.fork ?? targetTip;
+  const against = (targetTip ? await withFork(git, task, tip, targetTip) : task).fork ?? targetTip;
   const base = against && (await git.run(["merge-base", against, tip], { allow: [1] }));
   return base || (task.start ?? tip);
 }
@@ -57,7 +70,8 @@ export async function revisionOf(reader: Reader, task: Task): Promise<{ from: Ob
   return { from, to };
 }
 
-export async function measure(git: Git, task: Task, tip: ObjectId, targetTip: ObjectId): Promise<Standing> {
+export async function measure(git: Git, stored: Task, tip: ObjectId, targetTip: ObjectId): Promise<Standing> {
+  const task = await withFork(git, stored, tip, targetTip);
   const [stat, behind] = await Promise.all([
     git.run(["diff", "--shortstat", "--no-ext-diff", "--no-textconv", `${task.fork ?? targetTip}...${tip}`, "--"]),
     git.run(["rev-list", "--count", `${tip}..${targetTip}`, "--"]).then(Number),

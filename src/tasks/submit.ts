@@ -13,7 +13,7 @@ import { checkLanding } from "./landing-checks.ts";
 import { applyFilters } from "./landing-filters.ts";
 import { protectedEdits } from "./protected.ts";
 import { assertResting } from "./queue.ts";
-import { baseOf } from "./revision.ts";
+import { baseOf, withFork } from "./revision.ts";
 import { commitEverything } from "./sync.ts";
 import { targetGone } from "./worktree.ts";
 
@@ -46,13 +46,13 @@ export async function prepareSubmission(core: Core, task: Task, squash: boolean)
     const hint = `Accept it, then submit ${store.tasks.get(task.parent).code}.`;
     throw refused(`${code} is a subtask, and lands on its parent`, { hint });
   }
-  if (task.fork) {
-    const hint = `Run \`lazy sync ${code}\` to move it onto ${target}.`;
-    throw refused(`${code} still builds on a parent that has ended`, { hint });
-  }
   const settings = loadSettings(project);
-  const { targetTip } = await commitEverything(core, task);
+  const { tip, targetTip } = await commitEverything(core, task);
   if (!targetTip) throw targetGone(task);
+  if ((await withFork(git, task, tip, targetTip)).fork) {
+    const base = task.fork ? "a parent that has ended" : `commits that ${target} no longer has`;
+    throw refused(`${code} still builds on ${base}`, { hint: `Run \`lazy sync ${code}\` to move it onto ${target}.` });
+  }
   const work = await gatherWork(core, task, settings);
   const [from, config] = await Promise.all([baseOf(git, task, work, targetTip), readGitConfig(git)]);
   const [changes, guarded, unfiltered, date] = await Promise.all([

@@ -11,7 +11,7 @@ import type { Core } from "./core.ts";
 import { checkLaunch } from "./equip.ts";
 import { assertResting, enqueue } from "./queue.ts";
 import { LEFTOVER_MESSAGE, type Recorded, record, settle, verifyMerge } from "./record.ts";
-import { measure, mergePartner, withEdits } from "./revision.ts";
+import { measure, mergePartner, withEdits, withFork } from "./revision.ts";
 import { ensureSandbox } from "./sandboxes.ts";
 import { targetGone } from "./worktree.ts";
 
@@ -70,8 +70,9 @@ async function mergeTarget(core: Core, task: Task): Promise<SyncResult> {
     if (errorCode(error) !== "not-merged") throw error;
   }
   if (!targetTip) throw targetGone(task);
-  const current = store.tasks.get(task.id);
+  const current = await withFork(git, store.tasks.get(task.id), tip, targetTip);
   if (!current.fork && (await isAncestor(git, targetTip, tip))) return { result: "current", conflicts: [] };
+  store.tasks.update(task.id, { fork: current.fork });
   const partner = await mergePartner(git, current, targetTip);
   const message = `Merge ${task.target} into ${task.branch}`;
   const { tree, conflicts } = await mergeTrees(git, tip, partner);
@@ -79,7 +80,7 @@ async function mergeTarget(core: Core, task: Task): Promise<SyncResult> {
     await checkLaunch(core, task);
     const sandbox = await ensureSandbox(core, task.id);
     await record(core, task.id, sandbox, { boundary: "start" });
-    store.tasks.update(task.id, { merging: partner, intent: { type: "merge" } });
+    store.tasks.update(task.id, { start: targetTip, merging: partner, intent: { type: "merge" } });
     try {
       await sandbox.call("gitMerge", { commit: partner, message });
       return askToResolve(core, task, conflicts);
@@ -89,7 +90,7 @@ async function mergeTarget(core: Core, task: Task): Promise<SyncResult> {
   }
   const env = identityEnv(userIdentity(await readGitConfig(git), core.project.env));
   const to = await commitTree(git, { tree, parents: [tip, partner], message }, { env });
-  store.tasks.update(task.id, { intent: { type: "advance", from: tip, to } });
+  store.tasks.update(task.id, { start: targetTip, intent: { type: "advance", from: tip, to } });
   await advanceTask(core, task.id, { from: tip, to, why: "lazy: sync" }).catch((error: unknown) => {
     store.tasks.update(task.id, { intent: null });
     throw error;

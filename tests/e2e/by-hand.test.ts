@@ -103,3 +103,49 @@ containerTest(
   },
   TIMEOUT,
 );
+
+test(
+  "what the user took out of the target's history is not taken for the task's work",
+  async () => {
+    await using p = new TestProject();
+    p.commit({ kept: "kept\n", secret: "oops\n" });
+    for (const code of ["t", "synced"]) await p.task(code, `echo ${code} > ${code}`);
+    p.git("rm", "-q", "secret");
+    p.git("commit", "-q", "--amend", "--no-edit");
+    const changed = async (code) => (await p.json("diff", code)).files.map(({ path }) => path);
+    const shown = await changed("t");
+    const merging = await p.attempt(["accept", "t", "--merge"]);
+    await p.lazy("accept", "t");
+    expect(p.git("ls-files")).toBe("README.md\nkept\nt");
+    expect([shown, merging.stderr]).toEqual([["t"], expect.stringContaining("that main no longer has")]);
+    expect([(await p.json("sync", "synced")).result, (await p.json("sync", "synced")).result]).toEqual([
+      "merged",
+      "current",
+    ]);
+    expect(await changed("synced")).toEqual(["synced"]);
+    p.git("reset", "-q", "--hard", "HEAD^");
+    await p.lazy("accept", "synced");
+    expect(p.git("ls-files")).toBe("README.md\nkept\nsynced");
+  },
+  TIMEOUT,
+);
+
+test(
+  "a checkout that git could update only in part is put back as it was",
+  async () => {
+    const files = { ".gitattributes": "z filter=broken\n", edited: "old\n", gone: "old\n", mine: "old\n" };
+    await using p = new TestProject({ files });
+    await p.task("t", "rm gone; mkdir dir; for f in edited dir/new z; do echo new > $f; done");
+    writeFiles(p.root, { mine: "mine\n" });
+    for (const [key, value] of Object.entries({ clean: "cat", smudge: "false", required: "true" }))
+      p.git("config", `filter.broken.${key}`, value);
+    const message = await p.refused("accept", "t");
+    expect([p.git("status", "--porcelain"), message]).toEqual([
+      " M mine",
+      expect.stringContaining("filter broken failed"),
+    ]);
+    p.git("config", "filter.broken.smudge", "cat");
+    await p.lazy("accept", "t");
+  },
+  TIMEOUT,
+);

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AgentTerminal } from "../support/agent-terminal.ts";
 import { containerTest } from "../support/engine.ts";
@@ -68,6 +68,22 @@ test(
     using builder = new AgentTerminal(p, ["builder"], { env: { PATH: `${bin}:${p.env.PATH}` } });
     expect(await builder.child.exited).toBe(0);
     expect(readdirSync(elsewhere)).toEqual([]);
+  },
+  TIMEOUT,
+);
+
+containerTest(
+  "a container that the repository has a say in does not run while the host writes its files",
+  async () => {
+    await using p = new TestProject({ runner: "docker", files: { "lazy.toml": '[docker]\nrun_args = ["-e", "A=b"]' } });
+    const containers = (state) => `docker ps -aq -f status=${state} -f label=lazy.project=${p.project.id}`;
+    const look = `until [ -n "$(${containers("created")}; ${containers("running")})" ]; do sleep 0.1; done; sleep 1; ${containers("running")} > ${p.dir}/running`;
+    const script = `#!/bin/sh\ncase "$*" in *"read-tree --reset -u"*) ${look};; esac\nexec ${Bun.which("git")} "$@"`;
+    mkdirSync(join(p.dir, "bin"));
+    writeFileSync(join(p.dir, "bin/git"), script, { mode: 0o755 });
+    p.env.PATH = `${p.dir}/bin:${p.env.PATH}`;
+    await p.task("t", "true");
+    expect(readFileSync(join(p.dir, "running"), "utf8")).toBe("");
   },
   TIMEOUT,
 );
