@@ -8,6 +8,9 @@ export const COMMON_ARGS = {
   help: { type: "boolean", alias: "h", description: "Show this help" },
 } as const satisfies Args;
 
+/** No flag looks like these: a lone dash, a list's first item, or the rule that opens a Markdown file. */
+const DASHED_TEXT = /^(-$|-+\s)/;
+
 /** The flags in one word, each with the value that is joined to it: `--name=value`, `-mvalue`, or several as in `-ay`. */
 function* flagsIn(word: string, flags: Map<string, [string, Arg]>): Generator<[spelling: string, joined?: string]> {
   if (word.startsWith("--")) {
@@ -48,7 +51,7 @@ export function parseArguments(argv: string[], own: Args, name: string): Values<
   };
   for (const word of words) {
     if (word === "--") positionals.push(...words);
-    else if (word === "-" || !word.startsWith("-")) positionals.push(word);
+    else if (!word.startsWith("-") || DASHED_TEXT.test(word)) positionals.push(word);
     else {
       for (const [spelling, joined] of flagsIn(word, flags)) {
         const [key, arg] = flags.get(spelling) ?? [];

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { Env } from "../common/env.ts";
-import { errorCode, errorData, refused, usage } from "../common/errors.ts";
+import { errorCode, errorData, failed, refused, usage } from "../common/errors.ts";
 import { printable } from "../common/text.ts";
 import { findProject, type Project } from "../config/project.ts";
 import type { DaemonClient, Listener } from "../daemon/client.ts";
@@ -133,6 +133,11 @@ export class Cli {
       const { commitTree } = await import("../git/refs.ts");
       const commit = await commitTree(new Git({ cwd: this.project.root, env: this.env }), message.commit, {
         sign: true,
+      }).catch((error: unknown) => {
+        throw failed("the commit could not be signed, and commit.gpgsign is on", {
+          details: errorData(error).details,
+          hint: "Nothing was changed. Check that `git commit -S` works in this terminal, and try again.",
+        });
       });
       await wire.send({ type: "signed", commit });
     };

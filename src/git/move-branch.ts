@@ -22,7 +22,14 @@ async function readTree(git: Git, args: string[]): Promise<void> {
       await git.run(["read-tree", ...args]);
       return;
     } catch (error) {
-      if (tries === LOCK_RETRIES || !errorText(error).includes("index.lock")) throw error;
+      const lock = /'(.*index\.lock)'/.exec(errorText(error))?.[1];
+      if (!lock) throw error;
+      if (tries === LOCK_RETRIES) {
+        throw refused(`another git command holds ${lock}`, {
+          code: "index-locked",
+          hint: "Let it finish, and try again. If none is running, one has crashed: delete that file.",
+        });
+      }
       await Bun.sleep(LOCK_PAUSE_MS);
     }
   }
@@ -79,7 +86,7 @@ export async function followFiles(git: Git, from: ObjectId, to: ObjectId): Promi
     try {
       // A file that was only touched looks edited until the index is refreshed, which is slow enough to try without.
       return await readTree(git, ["-m", "-u", from, to]).catch(async (error: unknown) => {
-        if (!UNTOUCHED.test(errorText(error))) throw error;
+        if (errorCode(error) === "index-locked" || !UNTOUCHED.test(errorText(error))) throw error;
         // On a lock it fails without a word, so that is left for read-tree to report.
         await git.run(["update-index", "-q", "--ignore-submodules", "--refresh"], { allow: [1, 128] });
         await readTree(git, ["-m", "-u", from, to]);

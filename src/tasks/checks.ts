@@ -23,7 +23,7 @@ export async function runCheck(name: CheckResult["name"], context: CheckContext)
   const { sandbox, settings, secrets, progress, signal } = context;
   const command = settings.checks[name];
   if (!command) return undefined;
-  progress(`Running the ${name} check: ${command}`);
+  progress(`Running the ${name} check: ${command.trim().replace(/\s*\n\s*/g, " ")}`);
   const began = performance.now();
   const timeoutMs = settings.checks.timeout_minutes * 60_000;
   const { code, output, timedOut } = await sandbox.call(

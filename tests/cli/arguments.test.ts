@@ -83,3 +83,7 @@ test("a flag is not taken for a value that was forgotten", () => {
   expect(() => parse(["a", "-m", "--wait"])).toThrow("-m needs a value");
   expect(parse(["a", "--message=--wait"])).toMatchObject({ message: "--wait", wait: false });
 });
+
+test.each(["- one\n- two", "---\ntitle: x"])("a text that no flag looks like needs no `--`: %j", (prompt) => {
+  expect(parse([prompt, "--wait"])).toMatchObject({ task: [prompt], wait: true });
+});

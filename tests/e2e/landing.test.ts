@@ -185,3 +185,11 @@ onEachRunner("closing a running task stops it and keeps everything; reopen bring
   await p.lazy("accept", "t");
   expect([read(p.root, "a.txt"), read(p.root, "c.txt")]).toEqual(["one\n", "edit\n"]);
 });
+
+test("a lock that git left in the target's checkout is named, and nothing lands", async () => {
+  await using p = new TestProject();
+  await p.task("a", "echo a > new");
+  writeFiles(p.root, { ".git/index.lock": "" });
+  expect(await p.refused("accept", "a")).toContain(`holds ${p.root}/.git/index.lock`);
+  expect(p.git("ls-tree", "--name-only", "HEAD")).not.toContain("new");
+}, 120_000);
