@@ -43,6 +43,7 @@ export type TurnView = Omit<Turn, "task" | "sentIn" | "stopping" | "cursor" | "p
 export function taskView(task: Task, questions: Question[] = []): TaskView {
   const view: Record<string, unknown> = {};
   for (const field of SHOWN) view[field] = task[field];
+  if (task.unpriced) view.costUsd = null;
   view.standing = task.standing && { ...task.standing, of: undefined };
   view.questions = questions.map(({ text }) => text);
   return view as unknown as TaskView;

@@ -11,7 +11,7 @@ CREATE TABLE tasks (
   stray TEXT, standing TEXT, worktree TEXT, runner TEXT, container TEXT, fingerprint TEXT, prepared TEXT,
   intent TEXT, queuedAt INTEGER, retryAt INTEGER,
   retries INTEGER NOT NULL DEFAULT 0, unattended INTEGER NOT NULL DEFAULT 0, resolves INTEGER NOT NULL DEFAULT 0,
-  tokens INTEGER NOT NULL DEFAULT 0, costUsd REAL, verdict TEXT,
+  tokens INTEGER NOT NULL DEFAULT 0, costUsd REAL, unpriced INTEGER NOT NULL DEFAULT 0, verdict TEXT,
   createdAt INTEGER NOT NULL, updatedAt INTEGER NOT NULL, lastOutputAt INTEGER
 );
 CREATE INDEX tasks_by_code ON tasks (code);

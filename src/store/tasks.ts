@@ -97,6 +97,8 @@ export interface Task {
   tokens: number;
   /** Null unless the cost of some turn is known. */
   costUsd: number | null;
+  /** 1 once an agent has run at an unknown cost, which makes `costUsd` only a floor. */
+  unpriced: number;
   /** The result of its latest check. */
   verdict: CheckResult["status"] | null;
   createdAt: number;

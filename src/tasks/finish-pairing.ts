@@ -111,6 +111,7 @@ export async function finishPairing(core: Core, turn: Turn, end: PairingEnd): Pr
       sessionUsage: session === task.session ? undefined : null,
       verdict: recorded.commits?.length ? null : undefined,
       tokens: task.tokens + (usage ? usage.inputTokens + usage.outputTokens : 0),
+      unpriced: 1,
       costUsd: usage?.costUsd ? (task.costUsd ?? 0) + usage.costUsd : undefined,
     });
   });

@@ -171,6 +171,7 @@ export async function finishTurn(
       progress: null,
       sessionUsage: run?.digest.totals,
       tokens: before.tokens + (usage ? usage.inputTokens + usage.outputTokens : 0),
+      unpriced: turn.cursor !== null && typeof usage?.costUsd !== "number" ? 1 : undefined,
       costUsd: typeof usage?.costUsd === "number" ? (before.costUsd ?? 0) + usage.costUsd : before.costUsd,
       ...nextState(core, before, turn, ending, run?.settings.limits.auto_resumes ?? 0, active.limitResetsAt),
     });
