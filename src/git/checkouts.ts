@@ -7,7 +7,7 @@ import { Git } from "./git.ts";
 import { branchRef, currentBranch } from "./refs.ts";
 
 /** Ends the name of each worktree's git directory that is lazy's. */
-export const TASK_ADMIN_DIR = /^lazy-.*-[0-9a-f]{12}$/;
+const TASK_ADMIN_DIR = /^lazy-.*-[0-9a-f]{12}$/;
 
 const UNFINISHED = { MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert" };
 

@@ -5,7 +5,7 @@ import { type Git, gitFailure, type ObjectId } from "./git.ts";
 export const BORROWED_OBJECTS = "/lazy/objects";
 
 /** The most that one recording may bring in, compressed. */
-export const MAX_IMPORT_BYTES: number = 2 * 1024 ** 3;
+const MAX_IMPORT_BYTES: number = 2 * 1024 ** 3;
 
 /** A pack with fewer objects is unpacked, as `git fetch` does, so that turns do not pile up packs. */
 const UNPACK_LIMIT = 100;

@@ -29,7 +29,7 @@ export interface LfsPointer {
 }
 
 /** The object that a blob points to. "damaged" is a pointer that someone edited as if it were the content. */
-export function parsePointer(start: string): LfsPointer | "damaged" | undefined {
+function parsePointer(start: string): LfsPointer | "damaged" | undefined {
   if (!start.startsWith(POINTER_START)) return undefined;
   const [, oid, size] = POINTER_REST.exec(start.slice(POINTER_START.length)) ?? [];
   return oid ? { oid, size: Number(size) } : "damaged";
@@ -39,7 +39,7 @@ export function lfsStorage(gitDir: string, config?: GitConfig): string {
   return resolve(gitDir, config?.get("lfs.storage") ?? "lfs");
 }
 
-export function lfsObjectPath(storage: string, oid: string): string {
+function lfsObjectPath(storage: string, oid: string): string {
   return join(storage, "objects", oid.slice(0, 2), oid.slice(2, 4), oid);
 }
 

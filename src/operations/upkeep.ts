@@ -11,9 +11,8 @@ import { defineOperation } from "./operation.ts";
 async function repairTask(core: Core, task: Task): Promise<string[]> {
   const { project, store } = core;
   if (!hasWorktree(project, task)) return [];
-  const { settings, untrusted } = inspectSettings(project);
   const held = isHeld(core, task);
-  const tree = treeOf(project, task, untrusted.length === 0 ? settings.guard.allow_nested : []);
+  const tree = treeOf(project, task, inspectSettings(project).agreed.guard.allow_nested);
   const repairs = await repairTree(tree, { held, scan: true });
   for (const repair of repairs) store.turns.addNotice(task.id, repair);
   if (held || !hasStrayPrivateHead(project, task)) return repairs;

@@ -9,6 +9,7 @@ import type { ObjectId } from "../git/git.ts";
 import { FALLBACK_IDENTITY, identityEnv, userIdentity } from "../git/identity.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef, commitTree, type NewCommit, resolveAll } from "../git/refs.ts";
+import { assertNoConflicts } from "../guard/conflicts.ts";
 import { assertSound } from "../guard/guards.ts";
 import type { Task } from "../store/tasks.ts";
 import { advanceTarget } from "./advance.ts";
@@ -172,7 +173,9 @@ export async function gatherWork(core: Core, task: Task, settings: Settings): Pr
   const [recorded] = await Promise.all([settle(core, id), isThere && assertSound(tree, { nested: true })]);
   await verifyMerge(core, id, recorded);
   await saveSubmodules(core, task, recorded.tip);
-  return withEdits(core, core.store.tasks.get(id), recorded.tip);
+  const work = await withEdits(core, core.store.tasks.get(id), recorded.tip);
+  if (work !== recorded.tip) await assertNoConflicts(tree);
+  return work;
 }
 
 /** Waits for the task's turn in its target's queue, and lands it there. */

@@ -27,7 +27,7 @@ export interface PairingEnd {
   remarks?: string[];
 }
 
-export function runningPairing({ store }: Core, id: string): Turn | undefined {
+function runningPairing({ store }: Core, id: string): Turn | undefined {
   return store.turns.where("task = ? AND kind = 'pairing' AND outcome = 'running'", id)[0];
 }
 

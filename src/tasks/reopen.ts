@@ -18,12 +18,15 @@ export async function reopenTask(core: Core, { id, intent }: Task): Promise<void
   await clean(core, id);
   const task = store.tasks.get(id);
   const { head, saved } = task;
+  let note = "Reopened.";
   if (head) {
     await (await ensureWorktree(core, id)).checkout;
-    // If somebody has moved the branch since, the edits stay under refs/lazy/.
-    if (saved && saved !== head && (await branchTip(core.git, task.branch)) === head) {
+    const edits = saved !== head && saved;
+    if (edits && (await branchTip(core.git, task.branch)) !== head) {
+      note += ` Its branch has moved, so its uncommitted edits were not put back: \`git cherry-pick -n ${edits}\` does that.`;
+    } else if (edits) {
       const git = await openWorktree(treeOf(project, task));
-      await followFiles(git, head, saved);
+      await followFiles(git, head, edits);
       await followIndex(git, null, head);
     }
     const { archive, worktree } = placesOf(project, task);
@@ -31,6 +34,6 @@ export async function reopenTask(core: Core, { id, intent }: Task): Promise<void
   }
   store.transaction(() => {
     store.tasks.update(id, { status: head ? "blocked" : "backlog", reason: null, saved: null });
-    store.turns.addNote(id, "Reopened.");
+    store.turns.addNote(id, note);
   });
 }

@@ -3,7 +3,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { containerTest } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
-import { makeRepo, writeFiles } from "../support/scratch.ts";
+import { git, makeRepo, writeFiles } from "../support/scratch.ts";
 
 const TIMEOUT = 120_000;
 const read = (...path) => readFileSync(join(...path), "utf8");
@@ -146,6 +146,27 @@ test(
     ]);
     p.git("config", "filter.broken.smudge", "cat");
     await p.lazy("accept", "t");
+  },
+  TIMEOUT,
+);
+
+test(
+  "a conflict that a person left in the worktree does not land, and reopen says where edits are that it cannot apply",
+  async () => {
+    await using p = new TestProject();
+    await p.task("t", "echo one > a");
+    const inTask = (...args) => git(p.worktree("t"), ...args);
+    writeFiles(p.worktree("t"), { a: "stashed\n" });
+    inTask("stash");
+    writeFiles(p.worktree("t"), { a: "two\n" });
+    inTask("commit", "-qam", "Two");
+    expect(() => inTask("stash", "pop")).toThrow();
+    expect(await p.refused("accept", "t")).toContain("1 file still in conflict\n  a\n");
+    await p.lazy("close", "t");
+    p.git("branch", "-f", "lazy/t", "lazy/t^");
+    await p.lazy("reopen", "t");
+    const [, saved] = /git cherry-pick -n (\w+)/.exec(await p.lazy("show", "t"));
+    expect(p.git("show", `${saved}:a`)).toContain("stashed");
   },
   TIMEOUT,
 );
