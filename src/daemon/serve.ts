@@ -4,6 +4,7 @@ import { errorText } from "../common/errors.ts";
 import { BUILD, VERSION } from "../common/version.ts";
 import type { Project } from "../config/project.ts";
 import { engineChoice } from "../docker/discovery.ts";
+import type { Core } from "../tasks/core.ts";
 import { WAITS_FOR_KEY } from "../tasks/patience.ts";
 import { assembleCore, type DashboardLink } from "./assemble.ts";
 import { type Control, serveClient } from "./connection.ts";
@@ -16,6 +17,16 @@ const TICK_MS = 4000;
 
 /** With no open task and no client for this long, the daemon ends. The next command starts one. */
 const UNUSED_MS = 60 * 60_000;
+
+const TIDY_MS = 10_000;
+
+/** A script's last lines are often `accept` and `daemon stop`, and no daemon may come afterwards to remove the container. */
+async function untilTidy({ store, busy }: Core): Promise<void> {
+  const deadline = performance.now() + TIDY_MS;
+  const isCleaning = (): boolean =>
+    store.tasks.where("intent IS NOT NULL").some(({ id, intent }) => intent?.type === "clean" && busy.has(id));
+  while (isCleaning() && performance.now() < deadline) await Bun.sleep(10);
+}
 
 /** Runs the project's daemon, unless there is one. Ending it at any moment is safe, so stopping is just an exit. */
 export function serveDaemon(project: Project, credentials: Record<string, string>, dashboardLink: DashboardLink): void {
@@ -54,7 +65,7 @@ export function serveDaemon(project: Project, credentials: Record<string, string
         engine: engineChoice(project.env),
         sessions,
       };
-      if (request.type === "stop") return { value, afterwards: () => exit(0) };
+      if (request.type === "stop") return { value, afterwards: () => void untilTidy(core).finally(() => exit(0)) };
       if (request.type !== "restart") return { value };
       return { value, afterwards: () => tellKeeper(request, () => exit(RESTART_CODE)) };
     },

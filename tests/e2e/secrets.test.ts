@@ -27,7 +27,7 @@ containerTest(
       docker: 'network = "none"',
       config: "[checks]\npost_turn = 'echo check saw $TOKEN'",
     });
-    await p.attempt(["env", "set", "TOKEN", "--secret"], { stdin: `${SECRET}\n` });
+    await p.attempt(["env", "set", "TOKEN"], { stdin: `${SECRET}\n` });
     const steps = [`@bash env; echo $TOKEN > leak.txt; ${gate("search")}`, "@tool lazy_status {}", "@say Done."];
     await p.lazy("run", ["Look around", ...steps].join("\n"), "--code", "a");
     await reached(p, "a", "search");

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { errorCode, refused, usage } from "../../common/errors.ts";
 import { count, firstLine, keepFirst, printable } from "../../common/text.ts";
 import { parseEnvFile } from "../../secrets/env-file.ts";
+import { MIN_SECRET_LENGTH } from "../../secrets/mask.ts";
 import {
   assertVariableName,
   listVariables,
@@ -49,12 +50,8 @@ async function readEnvFile(cli: Cli, path: string): Promise<Map<string, string>>
 }
 
 const set = defineCommand({
-  description: "Set variables. For a NAME alone, the value comes from a hidden prompt or stdin.",
-  examples: [
-    "lazy env set NODE_ENV=test",
-    "lazy env set NPM_TOKEN --secret",
-    "lazy env set --file .env.test --task fix",
-  ],
+  description: "Set variables. For a NAME alone, the value comes from a hidden prompt or stdin, and is a secret.",
+  examples: ["lazy env set NODE_ENV=test", "lazy env set NPM_TOKEN", "lazy env set --file .env.test --task fix"],
   args: {
     variables: { type: "positional", required: false, multiple: true, description: "NAME=value, or NAME" },
     file: { type: "string", description: "An env file, or - for stdin" },
@@ -74,7 +71,13 @@ const set = defineCommand({
     const { scope, whom } = await scopeOf(cli, task);
     const values = file === undefined ? new Map<string, string>() : await readEnvFile(cli, file);
     for (const [name, value] of given) values.set(name, value ?? (await askSecret(cli, name)));
-    const entries = [...values].map(([name, value]) => ({ name, value, secret }));
+    // What was kept off the command line must not show in `env list` either. A short value cannot be masked.
+    const hidden = new Set(given.filter(([, value]) => value === undefined).map(([name]) => name));
+    const entries = [...values].map(([name, value]) => ({
+      name,
+      value,
+      secret: secret || (hidden.has(name) && value.trim().length >= MIN_SECRET_LENGTH),
+    }));
     const stored = await setVariables(cli.project, scope, entries);
     const names = keepFirst(stored.map((each) => each.name + (each.secret ? " (secret)" : ""))).join(", ");
     cli.result(stored, `Set ${names} for ${whom}.`, "This takes effect with the next turn.");
@@ -119,7 +122,7 @@ const unset = defineCommand({
 
 export const env = defineCommand({
   description: "Give tasks environment variables. Agents, checks and shells get them.",
-  examples: ["lazy env set NODE_ENV=test", "lazy env set NPM_TOKEN --secret", "lazy env list"],
+  examples: ["lazy env set NODE_ENV=test", "lazy env set NPM_TOKEN", "lazy env list"],
   args: {},
   subcommands: { set, list, unset },
 });
