@@ -2,6 +2,7 @@ import * as z from "zod";
 import { errorText, refused } from "../common/errors.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { Exit } from "../link/protocol.ts";
+import { isFinished } from "../store/status.ts";
 import { withTask } from "../tasks/core.ts";
 import { equip } from "../tasks/equip.ts";
 import { assertOpen } from "../tasks/queue.ts";
@@ -41,8 +42,9 @@ export const shell = defineOperation({
     });
     const start = { argv: argv.length > 0 ? argv : DEFAULT_SHELL, env: terminal.env, terminal: terminal.size };
     const exit = await runSession(core, id, sandbox, start, session);
-    const { status, worktree } = core.store.tasks.get(id);
-    if (worktree && status !== "working" && status !== "pairing")
+    const { code, status, worktree } = core.store.tasks.get(id);
+    if (isFinished(status)) progress(`${code} is now ${status}, which ended this session.`);
+    else if (worktree && status !== "working" && status !== "pairing")
       await record(core, id, sandbox, { boundary: "end" }).catch(warn);
     return exit;
   },

@@ -1,3 +1,4 @@
+import { normalize } from "node:path";
 import { usage } from "../../common/errors.ts";
 import { count, printable } from "../../common/text.ts";
 import type { OutputOf } from "../../operations/table.ts";
@@ -51,7 +52,7 @@ export const accept = defineCommand({
       resolve,
       reviewed,
       message: await cli.text(args.message),
-      approveFiles: args["approve-file"],
+      approveFiles: args["approve-file"].map((path) => normalize(path)),
     };
     const accepted: OutputOf<"accept">[] = [];
     for (const task of names) {
