@@ -33,7 +33,7 @@ export function Changes({ review, turns, scope }: { review: Review; turns: TurnV
         <option value="">All changes</option>
         <option value={SINCE_REVIEW}>Since my last review</option>
         {turns
-          .filter(({ number, commits }) => number !== null && commits.length > 0)
+          .filter(({ number, commits }) => number !== null && (commits.length > 0 || scope === `${number}`))
           .map(({ number, commits }) => (
             <option key={number} value={`${number}`}>
               Turn {number}: {count(commits.length, "commit")}

@@ -30,6 +30,7 @@ export function Composer({ review, onSent }: { review: Review; onSent?(): void }
       drop(sent.comments.map(({ id }) => id));
       if (draft.value.summary === sent.summary) draft.value = { ...draft.value, summary: "" };
       if (startsTurn) review.catchUp();
+      setNow(false);
       onSent?.();
       go("task", task.id);
     });

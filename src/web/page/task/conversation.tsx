@@ -80,6 +80,8 @@ function Related({ detail: { children, conversations, refusedHosts } }: { detail
 export function Conversation({ review, detail }: { review: Review; detail: Answer<TaskDetail> }): VNode {
   const { task } = review;
   const turns = detail.value?.turns ?? [];
+  // Messages count as pending until their turn is known to have read them, which may be at its end.
+  const running = turns.findLast(({ outcome }) => outcome === "running")?.id ?? 0;
   const [shown, setShown] = useState(ENTRIES_AT_FIRST);
   const box = useRef<HTMLDivElement>(null);
   // Keeps up with new text for as long as the person stays at the end. A click, such as on a fold, is not new text.
@@ -104,7 +106,11 @@ export function Conversation({ review, detail }: { review: Review; detail: Answe
           </button>
         )}
         {turns.slice(-shown).map((turn) => (
-          <Entry key={turn.id} task={task.id} turn={turn} />
+          <Entry
+            key={turn.id}
+            task={task.id}
+            turn={turn.pending && turn.id < running ? { ...turn, pending: false } : turn}
+          />
         ))}
         {detail.value && <Related detail={detail.value} />}
         <Now task={task} />
