@@ -54,7 +54,7 @@ export function assembleCore(project: Project, dashboardLink: DashboardLink): Co
       clearTimeout(alarm);
       try {
         const next = startDueTurns(core);
-        if (next !== undefined) alarm = setTimeout(core.schedule, Math.min(next - Date.now(), 60_000));
+        if (next !== undefined) alarm = setTimeout(core.schedule, Math.max(0, Math.min(next - Date.now(), 60_000)));
       } catch (error) {
         core.log(`scheduling: ${errorText(error)}`);
       }

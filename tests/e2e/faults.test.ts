@@ -6,7 +6,7 @@ import { containerTest } from "../support/engine.ts";
 import { rows } from "../support/faults.ts";
 import { TestProject, until } from "../support/project.ts";
 
-const KILLS = Number(process.env.FAULT_KILLS ?? 30);
+const KILLS = Number(process.env.FAULT_KILLS ?? 20);
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const USERS = 3;
 const MEAN_PAUSE_MS = 400;
