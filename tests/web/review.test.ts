@@ -127,6 +127,9 @@ describeBrowser("reviewing in the dashboard", () => {
       await page.locator(".task-row[aria-current=true]", { hasText: "Think" }).waitFor();
       await page.keyboard.press("Enter");
       await page.locator(".live").getByText("thinking hard").waitFor();
+      await page.getByLabel("Feedback", { exact: true }).fill("# For later");
+      await button("Leave for next turn").click();
+      await see("Comment · not read yet");
       await button("Stop").click();
       await button("Resume").waitFor();
       expect(await page.title()).toBe("(1) project · lazy");

@@ -36,7 +36,7 @@ export function usePaced<T>(value: T, ms: number): T {
   const [paced, setPaced] = useState({ value, at: 0 });
   useEffect(() => {
     if (value === paced.value) return;
-    const timer = setTimeout(() => setPaced({ value, at: Date.now() }), paced.at + ms - Date.now());
+    const timer = setTimeout(() => setPaced({ value, at: Date.now() }), Math.max(0, paced.at + ms - Date.now()));
     return () => clearTimeout(timer);
   }, [value, paced, ms]);
   return paced.value;
