@@ -30,11 +30,11 @@ ls /sys/class/net`;
     expect(reply).not.toContain("eth");
     expect([...projects.seen, ...unlisted.seen]).toEqual([]);
 
-    const shown = await p.lazy("show", "a");
-    expect(shown).toMatch(new RegExp(`Refused 127.0.0.1:${projects.port}.*your own config.toml`));
-    expect(shown).toMatch(
-      new RegExp(`Refused 127.0.0.1:${unlisted.port}.*add "127.0.0.1:${unlisted.port}" to allow_hosts`),
+    const refusals = (await p.lazy("show", "a")).split("Refused hosts")[1].replace(/\s+/g, " ");
+    expect(refusals).toMatch(
+      new RegExp(`:${projects.port} leads to an address that is not public.*your own config.toml`),
     );
+    expect(refusals).toContain(`add "127.0.0.1:${unlisted.port}" to allow_hosts under [docker]. (2 times)`);
   },
   SLOW,
 );
