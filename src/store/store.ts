@@ -36,6 +36,11 @@ export class Store {
     return this.db.transaction(work)();
   }
 
+  /** Grows with every write. */
+  changes(): number {
+    return this.db.query<{ count: number }, []>("SELECT total_changes() AS count").get()?.count ?? 0;
+  }
+
   /** Calls `listener` with the ids of tasks that changed. Returns the function that unsubscribes. */
   subscribe(listener: (tasks: string[]) => void): () => void {
     this.listeners.add(listener);

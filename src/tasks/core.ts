@@ -63,13 +63,17 @@ export interface Core extends Reader {
 /** Runs an operation on a task, after those before it, with the task as it is by then. */
 export async function withTask<T>(core: Core, id: string, work: (task: Task) => Promise<T> | T): Promise<T> {
   return core.locks.task.run(id, async () => {
+    const changes = core.store.changes();
     core.busy.add(id);
     try {
       return await work(core.store.tasks.get(id));
     } finally {
       core.busy.delete(id);
-      core.schedule();
-      core.bell.ring();
+      // The tick comes here for every task, and mostly finds nothing to do.
+      if (core.store.changes() !== changes || core.store.tasks.get(id).status === "queued") {
+        core.schedule();
+        core.bell.ring();
+      }
     }
   });
 }

@@ -50,6 +50,8 @@ async function saveWork(core: Core, task: Task): Promise<void> {
   const isThere = hasWorktree(project, task);
   if (isThere) await repairTree(treeOf(project, task), { held: false, scan: false });
   if (isThere || task.unrecorded) await emptySandbox(core, task);
+  // It goes while the rest is saved. If the engine does not answer, `clean` tries again.
+  removeSandbox(core, task.id).catch(() => {});
   const tip = (await branchTip(git, task.branch)) ?? task.head;
   if (!tip || task.kind !== "task" || (!isThere && task.saved)) return;
   await saveSubmodules(core, task, tip);
@@ -65,7 +67,7 @@ async function saveWork(core: Core, task: Task): Promise<void> {
   store.tasks.update(task.id, { head: tip, saved });
 }
 
-/** Saves a task's work and takes its worktree away. Deleting comes afterwards, in the background. */
+/** Saves a task's work and takes its sandbox and worktree away. Deleting the files comes afterwards, in the background. */
 export async function takeDown(core: Core, id: string): Promise<void> {
   const { store, project, git } = core;
   const task = store.tasks.get(id);
@@ -106,7 +108,7 @@ export async function moveFolder(from: string, to: string): Promise<void> {
   }
 }
 
-/** Removes the container, archives sessions and quarantines, and deletes the rest. The caller holds the task. */
+/** Archives sessions and quarantines, and deletes the rest. The caller holds the task. */
 export async function clean(core: Core, id: string): Promise<void> {
   const { store, project } = core;
   const task = store.tasks.get(id);

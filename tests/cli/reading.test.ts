@@ -45,7 +45,7 @@ beforeAll(async () => {
     "example.test:443",
     "example.test:443 is not on the allowlist. Add it to allow_hosts.",
   );
-  store.tasks.update(id, { costUsd: 0.42, tokens: 12_345 });
+  store.tasks.update(id, { costUsd: 0.42, unpriced: 0, tokens: 12_345 });
   store.conversations.capture({ task: null, agent: "pi", session: "session-1" }, [
     { role: "human", text: "Where is the café menu?", at: null },
     { role: "tool", text: "grep -r menu", at: null },
