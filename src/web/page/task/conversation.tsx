@@ -87,11 +87,14 @@ export function Conversation({ review, detail }: { review: Review; detail: Answe
   // Keeps up with new text for as long as the person stays at the end. A click, such as on a fold, is not new text.
   useLayoutEffect(() => {
     const scroller = box.current as HTMLDivElement;
-    let isFollowing = true;
-    scroller.onpointerdown = () => (isFollowing = false);
-    scroller.onsubmit = () => (isFollowing = true);
-    scroller.onscroll = () =>
-      (isFollowing = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX);
+    let [isFollowing, lastTop] = [true, 0];
+    scroller.onpointerdown = ({ target }) => (isFollowing = (target as Element).closest(".composer") !== null);
+    scroller.onscroll = () => {
+      const { scrollTop, scrollHeight, clientHeight } = scroller;
+      // More text may have come since the last step, so only a move upwards is the person's own.
+      isFollowing = scrollHeight - scrollTop - clientHeight < NEAR_END_PX || (isFollowing && scrollTop >= lastTop);
+      lastTop = scrollTop;
+    };
     const observer = new ResizeObserver(() => isFollowing && scroller.scrollTo(0, scroller.scrollHeight));
     observer.observe(scroller.firstElementChild as Element);
     return () => observer.disconnect();
