@@ -1,4 +1,4 @@
-import { isFinished } from "../store/status.ts";
+import { OPEN_STATUSES, STATUSES } from "../store/status.ts";
 import { COMMON_ARGS } from "./arguments.ts";
 import type { Cli } from "./cli.ts";
 import type { Arg, Args, Command } from "./command.ts";
@@ -32,12 +32,8 @@ async function valueCandidates(cli: Cli, command: string, [name, arg]: [string, 
     return [...new Set(names)].map((agent) => [agent, ""]);
   }
   if (!TASK_ARGUMENTS.includes(name)) return [];
-  const tasks = (await cli.reader()).store.tasks.where("kind = 'task' ORDER BY seq DESC");
-  return tasks
-    .filter(({ status }) =>
-      command === "reopen" ? status === "abandoned" : FOR_ANY_TASK.includes(command) || !isFinished(status),
-    )
-    .map(({ code, goal }) => [code, goal]);
+  const { tasks } = (await cli.reader()).store;
+  return tasks.labels(command === "reopen" ? ["abandoned"] : FOR_ANY_TASK.includes(command) ? STATUSES : OPEN_STATUSES);
 }
 
 /** The flag that waits for its value, or else the positional whose turn it is. */

@@ -182,6 +182,12 @@ export class Tasks extends Table<Task> {
     });
   }
 
+  /** Codes and goals, newest first. Whole rows would take many times as long. */
+  labels(statuses: readonly Status[]): [code: string, goal: string][] {
+    const sql = `SELECT code, goal FROM tasks WHERE kind = 'task' AND status IN (${statuses.map(() => "?")}) ORDER BY seq DESC`;
+    return this.db.query(sql).values(...statuses) as [string, string][];
+  }
+
   /** Newest first. */
   codes(): string[] {
     return this.db.query("SELECT code FROM tasks WHERE kind = 'task' ORDER BY seq DESC").values().flat() as string[];

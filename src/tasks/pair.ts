@@ -98,8 +98,9 @@ function briefing(core: Core, task: Task): string[] {
 }
 
 /** An agent's terminal opens without a word when a tool server is dead, so it is tried first. */
-async function assertTools(sandbox: Sandbox, argv: string[], env: Record<string, string>): Promise<void> {
-  const { code, output } = await sandbox.call("run", { argv, env, timeoutMs: TOOLS_TIMEOUT_MS });
+async function assertTools(sandbox: Sandbox): Promise<void> {
+  const argv = [sandbox.hello.executable, "mcp"];
+  const { code, output } = await sandbox.call("run", { argv, env: {}, timeoutMs: TOOLS_TIMEOUT_MS });
   if (code === 0) return;
   throw failed("the lazy_* tools did not start, so no session was opened", {
     details: output.trim().split("\n"),
@@ -117,6 +118,9 @@ export async function beginPairing(core: Core, held: Task, request: PairRequest)
   const conversation = conversationOf(held, agent);
   await takeOver(core, id);
   const found = await ensureSandbox(core, id, { refresh: true, progress, signal });
+  // It is the slowest step, so it runs beside the others.
+  const tried = assertTools(found);
+  tried.catch(() => {});
   const { sandbox } = await recordOrRebuild(core, id, found, { boundary: "start" }).catch((error: unknown) => {
     // A refusal must not keep a person out: the session is where they put it right.
     if (errorCode(error) !== "guard" && errorCode(error) !== "bad-objects") throw error;
@@ -131,7 +135,7 @@ export async function beginPairing(core: Core, held: Task, request: PairRequest)
   const secrets = await equip(core, sandbox, task, settings, { folders: harness.homeFolders, files });
   const [setup] = await Promise.all([
     task.kind === "task" ? ensureSetup(core, id, { sandbox, settings, secrets, progress, signal }) : undefined,
-    assertTools(sandbox, [launch.tools.command, ...launch.tools.args], launch.tools.env),
+    sandbox === found ? tried : assertTools(sandbox),
     // Whatever a later capture adds to this one was said in the pairing.
     captureSessions(core, task, conversation, sandbox, Date.now()),
   ]);

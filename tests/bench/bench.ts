@@ -13,6 +13,7 @@ const PARTS = {
   large: async (peer) => (await import("./task.ts")).benchTask(peer, 20_000, 5),
   reads: async () => (await import("./commands.ts")).benchReads(),
   growth: async () => (await import("./growth.ts")).benchGrowth(),
+  dashboard: async () => (await import("./dashboard.ts")).benchDashboard(),
   load: async (peer) => (await import("./load.ts")).benchLoad(peer),
   memory: async () => (await import("./load.ts")).benchMemory(),
 };

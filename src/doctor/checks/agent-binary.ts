@@ -18,11 +18,18 @@ export async function neededPlatform({ engine, settings, connect }: Patient): Pr
   return agentPlatform((await engine())?.arch ?? process.arch, settings?.docker.run_args ?? []);
 }
 
+/** lazy's own code is at the end of the file, after Bun's. Reading all of it would take longer than the other checks. */
+const COMPARED_BYTES = 16 << 20;
+
+const ends = (file: Blob): Promise<Uint8Array[]> =>
+  Promise.all([file.slice(0, 4096).bytes(), file.slice(Math.max(0, file.size - COMPARED_BYTES), file.size).bytes()]);
+
 /** It is compared and never run: it may be for another system, or not lazy's at all. */
 async function fault(path: string, source: Blob, platform: string): Promise<string | undefined> {
-  const [actual, expected] = await Promise.all([Bun.file(path).bytes(), source.bytes()]);
-  if (Buffer.compare(actual, expected) === 0) return statSync(path).mode & 0o100 ? undefined : "is not executable";
-  const bytes = Buffer.from(actual.subarray(0, 20));
+  const [actual, expected] = await Promise.all([ends(Bun.file(path)), ends(source)]);
+  const { size, mode } = statSync(path);
+  if (size === source.size && Bun.deepEquals(actual, expected)) return mode & 0o100 ? undefined : "is not executable";
+  const bytes = Buffer.from(actual[0] ?? []);
   if (bytes.length < 20 || (platform.startsWith("linux") && bytes.toString("hex", 0, 4) !== ELF)) {
     return "is not a compiled lazy agent";
   }
