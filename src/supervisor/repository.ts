@@ -4,7 +4,7 @@ import type { Env } from "../common/env.ts";
 import { errorText, failed } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
 import { readGitConfig } from "../git/config.ts";
-import { Git, type ObjectId } from "../git/git.ts";
+import { Git, type GitPlace, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
 import { BORROWED_OBJECTS } from "../git/import.ts";
 import { followIndex } from "../git/move-branch.ts";
@@ -64,11 +64,12 @@ export class Repository {
   private async readState(git: Git, { target, commit, repair }: Params<"gitState">): Promise<GitState> {
     const { branch } = this.setup;
     const listed = this.isPrivate ? ["refs/heads", "refs/stash"] : [branchRef(branch)];
-    const lines = await git
-      .run(["for-each-ref", "--format=%(HEAD) %(objectname) %(refname)", ...listed])
-      .catch((error) => {
-        throw this.wrecked(error);
-      });
+    const [lines, [merging]] = await Promise.all([
+      git.run(["for-each-ref", "--format=%(HEAD) %(objectname) %(refname)", ...listed]),
+      resolveAll(git, ["MERGE_HEAD"]),
+    ]).catch((error: unknown) => {
+      throw this.wrecked(error);
+    });
     const refs = [...lines.matchAll(/^(.) (\S+) (\S+)$/gm)].map(([, mark, id = "", name = ""]) => ({ mark, id, name }));
     const own = refs.find(({ name }) => name === branchRef(branch));
     const extras = refs
@@ -93,7 +94,6 @@ export class Repository {
         return { ...state, stray: head, extras: detached ? [...extras, { name: "head", commit: detached }] : extras };
       }
     }
-    const [merging] = await resolveAll(git, ["MERGE_HEAD"]);
     const unmerged = commit || merging ? await this.unresolved(git, merging) : [];
     if (unmerged.length > 0 || (merging && !commit)) return { ...state, unmerged };
     return commit ? { ...state, tip: await this.commit(git, own.id, merging, commit) } : state;
@@ -117,7 +117,7 @@ export class Repository {
 
   /** Objects that are borrowed from the host are left out. */
   async pack(revisions: Uint8Array, at?: RepositoryAt): Promise<ReadableStream<Uint8Array>> {
-    const child = (await this.open(at)).spawn(["pack-objects", "--revs", "--stdout", "--local", "-q"]);
+    const child = new Git(this.placeOf(at)).spawn(["pack-objects", "--revs", "--stdout", "--local", "-q"]);
     await Promise.all([child.stdin.write(revisions), child.stdin.end()]);
     return child.stdout;
   }
@@ -134,16 +134,17 @@ export class Repository {
 
   async open(at?: RepositoryAt): Promise<Git> {
     this.clearStaleLocks();
-    const place = {
-      cwd: join(this.setup.worktree, at?.path ?? ""),
-      gitDir: join(this.setup.adminDir, at?.place ?? ""),
-      env: this.env,
-    };
+    const place = this.placeOf(at);
     const config = await readGitConfig(new Git(place)).catch((error: unknown) => {
       throw this.wrecked(error);
     });
     const env = { ...this.env, ...identityEnv(userIdentity(config, this.env)) };
     return new WorktreeGit({ ...place, env, settings: inertSettings(config) });
+  }
+
+  private placeOf(at: RepositoryAt | undefined): GitPlace {
+    const { worktree, adminDir } = this.setup;
+    return { cwd: join(worktree, at?.path ?? ""), gitDir: join(adminDir, at?.place ?? ""), env: this.env };
   }
 
   private wrecked(error: unknown): unknown {

@@ -23,6 +23,9 @@ import { archivePrivateGit, ensureSandbox, findSandbox, removeSandbox } from "./
 import { hasWorktree, treeOf } from "./tree.ts";
 import { setAside } from "./worktree.ts";
 
+/** Enough for an engine to remove a container, unless it first flushes a busy disk. Then that ends in the background. */
+const REMOVAL_WAIT_MS = 120;
+
 /** Brings home whatever only the sandbox has. What cannot be read is kept as it is, in the archive. */
 async function emptySandbox(core: Core, task: Task, retries: number = 2): Promise<void> {
   try {
@@ -48,10 +51,6 @@ async function emptySandbox(core: Core, task: Task, retries: number = 2): Promis
 async function saveWork(core: Core, task: Task): Promise<void> {
   const { project, git, store } = core;
   const isThere = hasWorktree(project, task);
-  if (isThere) await repairTree(treeOf(project, task), { held: false, scan: false });
-  if (isThere || task.unrecorded) await emptySandbox(core, task);
-  // It goes while the rest is saved. If the engine does not answer, `clean` tries again.
-  removeSandbox(core, task.id).catch(() => {});
   const tip = (await branchTip(git, task.branch)) ?? task.head;
   if (!tip || task.kind !== "task" || (!isThere && task.saved)) return;
   await saveSubmodules(core, task, tip);
@@ -76,18 +75,22 @@ export async function takeDown(core: Core, id: string): Promise<void> {
   if (isLost) setAside(core, task);
   // Git lets the user check out a task's branch once its worktree is gone.
   const isInUse = isLost && (await findCheckoutOf(project, task.branch));
+  const isThere = hasWorktree(project, task);
+  if (isThere) await repairTree(treeOf(project, task), { held: false, scan: false });
+  if (isThere || task.unrecorded) await emptySandbox(core, task);
+  // If the engine does not answer, `clean` tries again.
+  const removal = Promise.race([removeSandbox(core, id).catch(() => {}), Bun.sleep(REMOVAL_WAIT_MS)]);
   await saveWork(core, task);
   const { worktree, adminDir, trash, privateDir } = placesOf(project, task);
-  await core.locks.sandbox.run(id, async () => {
-    mkdirSync(privateDir, { recursive: true });
-    if (task.head || task.worktree) unlessMissing(() => renameSync(worktree, trash));
-    unlessMissing(() => renameSync(adminDir, join(privateDir, "host")));
-    // An abandoned task keeps its branch, which is where its user will look for it.
-    if (task.head && !isInUse && (task.status !== "abandoned" || task.kind !== "task"))
-      await setRefs(git, { [branchRef(task.branch)]: null });
-    const cleared = { worktree: null, container: null, progress: null, unrecorded: 0, stray: null, merging: null };
-    store.tasks.update(id, { ...cleared, intent: { type: "clean", restart } });
-  });
+  mkdirSync(privateDir, { recursive: true });
+  if (task.head || task.worktree) unlessMissing(() => renameSync(worktree, trash));
+  unlessMissing(() => renameSync(adminDir, join(privateDir, "host")));
+  // An abandoned task keeps its branch, which is where its user will look for it.
+  if (task.head && !isInUse && (task.status !== "abandoned" || task.kind !== "task"))
+    await setRefs(git, { [branchRef(task.branch)]: null });
+  const cleared = { worktree: null, container: null, progress: null, unrecorded: 0, stray: null, merging: null };
+  store.tasks.update(id, { ...cleared, intent: { type: "clean", restart } });
+  await removal;
   withTask(core, id, () => clean(core, id)).catch((error: unknown) =>
     core.log(`cleaning up ${task.code}: ${errorText(error)}`),
   );

@@ -143,14 +143,11 @@ for (const harness of ["claude-code", "codex", "pi"] as const) {
       expect(await project.lazy("show", "t")).toContain("session was gone");
     });
 
-    test.if(harness === "claude-code")(
-      "a session that its own agent cuts with git clean is begun anew too (T6)",
-      async () => {
-        await turn("@bash git clean -fdxq\n@say Cleaned.");
-        expect((await turn("@history")).text).toBe("history: 1");
-        expect(project.model.lastRequest).toContain("First done.");
-      },
-    );
+    test("a session that its own agent cuts with git clean is begun anew too (T6)", async () => {
+      await turn("@bash git clean -fdxq\n@say Cleaned.");
+      expect((await turn("@history")).text).toBe("history: 1");
+      expect(project.model.lastRequest).toContain("First done.");
+    });
 
     if (harness !== "pi") return;
 

@@ -2,7 +2,7 @@ import { expect } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { containerTest, docker } from "../support/engine.ts";
-import { MODEL_KEY, TestProject } from "../support/project.ts";
+import { MODEL_KEY, TestProject, until } from "../support/project.ts";
 import { onEachRunner } from "../support/runners.ts";
 
 const SLOW = 300_000;
@@ -52,7 +52,7 @@ containerTest(
     expect(p.git("status", "--porcelain")).toBe("");
     expect(existsSync(first.worktree)).toBe(false);
     expect(await p.json("show", "fix")).toMatchObject({ status: "complete", worktree: null, container: null });
-    expect(p.containers()).toEqual([]);
+    await until("the container to go", () => p.containers().length === 0);
     expect(p.git("fsck", "--no-dangling")).toBe("");
   },
   SLOW,
