@@ -1,4 +1,14 @@
-import { cpSync, linkSync, mkdirSync, mkdtempDisposableSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  mkdtempDisposableSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { sha256 } from "./src/common/text.ts";
@@ -85,6 +95,22 @@ async function build(): Promise<void> {
   console.error("Built dist/lazy and dist/lazy-agent");
 }
 
+/** The licences of the libraries and fonts that an executable may hold. */
+async function licences(): Promise<string> {
+  const names = new Set(Object.keys((await Bun.file(join(ROOT, "package.json")).json()).dependencies));
+  const texts: string[] = [];
+  for (const name of names) {
+    const folder = join(ROOT, "node_modules", name);
+    const { dependencies = {}, license } = await Bun.file(join(folder, "package.json")).json();
+    for (const dependency of Object.keys(dependencies)) {
+      if (existsSync(join(ROOT, "node_modules", dependency))) names.add(dependency);
+    }
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    texts.push(`== ${name} (${license})\n\n${file ? await Bun.file(join(folder, file)).text() : ""}`);
+  }
+  return texts.join("\n");
+}
+
 /** Writes an executable for each platform, and their checksums as `sha256sum -c` reads them. */
 async function release(): Promise<void> {
   const folder = join(DIST, "release");
@@ -99,6 +125,7 @@ async function release(): Promise<void> {
       console.error(`Built dist/release/${name}`);
     }
   }
+  await Bun.write(join(folder, "THIRD-PARTY-LICENSES.txt"), await licences());
   await Bun.write(join(folder, "SHA256SUMS"), checksums.join(""));
 }
 

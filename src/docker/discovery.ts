@@ -8,7 +8,7 @@ import { sha256 } from "../common/text.ts";
 import { cliConfigDir, readCliConfig, readCliFile } from "./cli-config.ts";
 
 /** The variables that decide which engine is found. */
-export const ENGINE_VARIABLES = [
+const ENGINE_VARIABLES = [
   "DOCKER_HOST",
   "DOCKER_CONTEXT",
   "DOCKER_CONFIG",

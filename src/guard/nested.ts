@@ -23,7 +23,7 @@ export function scanCost(id: string): number | undefined {
 }
 
 /** The folder that a candidate makes a repository. */
-export function repositoryFolder({ kind, path }: Candidate): string {
+function repositoryFolder({ kind, path }: Candidate): string {
   return kind === "dot-git" ? dirname(path) : path;
 }
 
@@ -90,11 +90,6 @@ export function scanTree(tree: TaskTree): Promise<Scan & { base: Base }> {
     const candidates = [...nested].filter((each) => !leadsToOrdinary(each)).sort((a, b) => (a.path < b.path ? -1 : 1));
     return { ...scan, candidates, base };
   });
-}
-
-/** The repositories in the worktree that the base branch lacks, as paths relative to it. */
-export async function findNested(tree: TaskTree): Promise<string[]> {
-  return (await scanTree(tree)).candidates.map((candidate) => candidate.path);
 }
 
 /** Lazy cannot move what it cannot see into, or what has no name that it can hand to the system. */

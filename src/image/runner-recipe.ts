@@ -8,7 +8,7 @@ export const RUNNER = "lazy-runner";
 export const RUNNER_DOCKERFILE: string = text;
 
 /** The version of Claude Code that the default image holds. */
-export const RUNNER_CLAUDE_VERSION = /CLAUDE_CODE_VERSION=(\S+)/.exec(text)?.[1] ?? "";
+const RUNNER_CLAUDE_VERSION = /CLAUDE_CODE_VERSION=(\S+)/.exec(text)?.[1] ?? "";
 
 /** The stage that has npm. Agent layers repeat it word for word, and so share its cache. */
 export const FETCH_STAGE = /^FROM .* AS fetch\n.*\n/m.exec(text)?.[0] ?? "";

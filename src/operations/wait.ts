@@ -10,14 +10,14 @@ import { type TaskView, type TurnView, turnView, viewOf } from "./views.ts";
 const EVENTS_AT_ONCE = 500;
 
 export interface Rested extends TaskView {
-  /** Its latest turn. */
+  /** Its latest turn or pairing. */
   turn: TurnView | null;
 }
 
 export type WatchItem = { type: "turn"; turn: TurnView; messages: TurnView[] } | TurnEvent;
 
 function rested({ store }: Core, id: string): Rested {
-  const turn = store.turns.latest(id);
+  const turn = store.turns.latestNumbered(id);
   return { ...viewOf(store, id), turn: turn ? turnView(turn) : null };
 }
 

@@ -43,7 +43,7 @@ function canonicalHost(host: string): string | undefined {
 }
 
 /** Reads an entry of `allow_hosts`: a host or `*.suffix`, with or without `:port`. Undefined if it is none of these. */
-export function parseHostEntry(entry: string): { host: string; wildcard: boolean; port?: number } | undefined {
+function parseHostEntry(entry: string): { host: string; wildcard: boolean; port?: number } | undefined {
   const [, star, name = entry, port] = isIP(entry) ? [] : (/^(\*\.)?(.+?)(?::(\d{1,5}))?$/.exec(entry) ?? []);
   const host = canonicalHost(name);
   if (!host || (star && isIP(host)) || (port && !isPort(Number(port)))) return undefined;

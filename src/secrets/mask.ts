@@ -1,4 +1,4 @@
-export const MASK = "[secret]";
+const MASK = "[secret]";
 
 /** Anything shorter turns up in ordinary text all the time. */
 export const MIN_SECRET_LENGTH = 4;

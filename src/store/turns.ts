@@ -68,7 +68,7 @@ export class Turns extends Table<Turn> {
 
   add(fields: NewTurn): Turn {
     const numbered = fields.kind === "turn" || fields.kind === "pairing";
-    const number = numbered ? (this.last(fields.task, "number IS NOT NULL")?.number ?? 0) + 1 : null;
+    const number = numbered ? (this.latestNumbered(fields.task)?.number ?? 0) + 1 : null;
     const turn = this.insertRow({ number, createdAt: Date.now(), ...fields });
     this.changed(turn.task);
     return turn;
@@ -101,6 +101,11 @@ export class Turns extends Table<Turn> {
   /** The agent's latest supervised turn. */
   latest(task: string): Turn | undefined {
     return this.last(task, "kind = 'turn'");
+  }
+
+  /** The latest turn or pairing. */
+  latestNumbered(task: string): Turn | undefined {
+    return this.last(task, "number IS NOT NULL");
   }
 
   /** The messages that `turn` carried have been read. */

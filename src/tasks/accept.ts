@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { errorCode, errorData, refused } from "../common/errors.ts";
 import { count, keepFirst, keepStart, printable } from "../common/text.ts";
 import type { Settings } from "../config/schema.ts";
@@ -23,7 +22,7 @@ import { settle, verifyMerge } from "./record.ts";
 import { saveSubmodules } from "./record-submodules.ts";
 import { mergePartner, withEdits, withFork } from "./revision.ts";
 import { syncTask } from "./sync.ts";
-import { hasWorktree, treeOf } from "./tree.ts";
+import { mayHoldEdits, treeOf } from "./tree.ts";
 import { targetGone } from "./worktree.ts";
 
 /** How often accept merges again when the target moves under it. */
@@ -168,8 +167,7 @@ async function sendBack(core: Core, task: Task, settings: Settings, error: unkno
 export async function gatherWork(core: Core, task: Task, settings: Settings): Promise<ObjectId> {
   const { id } = task;
   const tree = treeOf(core.project, task, settings.guard.allow_nested);
-  // Files whose git directory is gone may hold edits, so the guards refuse them.
-  const isThere = hasWorktree(core.project, task) || (task.worktree !== null && existsSync(tree.path));
+  const isThere = mayHoldEdits(core.project, task);
   const [recorded] = await Promise.all([settle(core, id), isThere && assertSound(tree, { nested: true })]);
   await verifyMerge(core, id, recorded);
   await saveSubmodules(core, task, recorded.tip);

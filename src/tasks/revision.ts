@@ -7,7 +7,7 @@ import { snapshotEdits } from "../guard/edits.ts";
 import { openWorktree } from "../guard/handle.ts";
 import type { Standing, Task } from "../store/tasks.ts";
 import type { Reader } from "./core.ts";
-import { hasWorktree, treeOf } from "./tree.ts";
+import { mayHoldEdits, treeOf } from "./tree.ts";
 
 /** A commit that is the same whenever it is made from the same things, since its date is its first parent's. */
 async function repeatableCommit(git: Git, tree: string, parents: ObjectId[], message: string): Promise<ObjectId> {
@@ -21,7 +21,7 @@ async function repeatableCommit(git: Git, tree: string, parents: ObjectId[], mes
 
 /** The task's work as one commit: `tip`, or a commit on top of it that holds the worktree's uncommitted edits. */
 export async function withEdits({ project, git }: Reader, task: Task, tip: ObjectId): Promise<ObjectId> {
-  if (!hasWorktree(project, task)) return tip;
+  if (!mayHoldEdits(project, task)) return tip;
   const tree = treeOf(project, task);
   const edited = await snapshotEdits(await openWorktree(tree), tree.adminDir);
   if (!edited || edited === (await git.run(["rev-parse", `${tip}^{tree}`]))) return tip;

@@ -28,6 +28,11 @@ export function hasWorktree(project: Project, task: Task): boolean {
   return task.worktree !== null && lostFolders(treeOf(project, task)).length === 0;
 }
 
+/** Also true of files whose git directory is gone. The guards refuse those, since nobody can tell what is unsaved. */
+export function mayHoldEdits(project: Project, task: Task): boolean {
+  return hasWorktree(project, task) || (task.worktree !== null && existsSync(treeOf(project, task).path));
+}
+
 /** Whether the container's own HEAD file names something other than the task's branch. It runs no git. */
 export function hasStrayPrivateHead(project: Project, task: Task): boolean {
   const { privateDir, adminDir } = placesOf(project, task);

@@ -1,5 +1,5 @@
 import { forgetTree } from "../../src/guard/guards.ts";
-import { findNested } from "../../src/guard/nested.ts";
+import { scanTree } from "../../src/guard/nested.ts";
 import { readStore } from "../../src/store/store.ts";
 import { treeOf } from "../../src/tasks/tree.ts";
 import { median, printTable, time } from "./figures.ts";
@@ -32,8 +32,8 @@ async function atSize(scale: number) {
     await take("`diff`", () => p.lazy("diff", code));
     const tree = treeOf(p.project, readStore(p.project).tasks.resolve(code));
     forgetTree(tree.id);
-    await take("The guards' first scan", () => findNested(tree));
-    await take("A later scan", () => findNested(tree));
+    await take("The guards' first scan", () => scanTree(tree));
+    await take("A later scan", () => scanTree(tree));
     p.commit({ [`main-${round}.txt`]: "moved\n" });
     await take("`sync`", () => p.lazy("sync", code));
     await take("`accept`", () => p.lazy("accept", code));

@@ -53,7 +53,7 @@ test(
     await p.task("t", "echo one > a");
     writeFiles(p.worktree("t"), { a: "edited\n" });
     rmSync(join(p.root, ".git/worktrees"), { recursive: true });
-    expect(await p.refused("accept", "t")).toContain("is missing");
+    for (const command of ["diff", "accept"]) expect(await p.refused(command, "t")).toContain("is missing");
     await p.lazy("close", "t");
     await p.lazy("reopen", "t");
     const [kept] = filesUnder(p.project.worktreesDir, "t.found-*/a");

@@ -2,10 +2,9 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { archiveQuarantines, inspectTree, repairTree, ScanBudget } from "../../src/guard/guards.ts";
-import { findNested } from "../../src/guard/nested.ts";
 import { moveAside } from "../../src/guard/quarantine.ts";
 import { git, writeFiles } from "../support/scratch.ts";
-import { addSubmodule, taskTree } from "../support/task-tree.ts";
+import { addSubmodule, findNested, taskTree } from "../support/task-tree.ts";
 
 const IDLE = { held: false, scan: true };
 const bare = (dir) => ({ [`${dir}/HEAD`]: "ref: refs/heads/main\n", [`${dir}/objects/x`]: "", [`${dir}/refs/x`]: "" });

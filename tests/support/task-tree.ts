@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findProject } from "../../src/config/project.ts";
+import { scanTree } from "../../src/guard/nested.ts";
 import { git, makeRepo, scratchDir, sealedEnv } from "./scratch.ts";
 
 /** A repository with one task's worktree, made with plain git, for testing guards without a daemon. */
@@ -45,3 +46,6 @@ export function addSubmodule(root: string, origin: string, path: string, files =
 export function gitIsAtLeast(major: number, minor: number) {
   return Bun.semver.satisfies(/\d+\.\d+\.\d+/.exec(git("/", "version"))[0], `>=${major}.${minor}.0`);
 }
+
+/** The paths of the repositories in a worktree that its base lacks. */
+export const findNested = async (tree) => (await scanTree(tree)).candidates.map(({ path }) => path);
