@@ -65,7 +65,11 @@ export async function revisionOf(reader: Reader, task: Task): Promise<{ from: Ob
   const committed = task.saved ?? tip ?? task.head;
   const [from, to] = await Promise.all([
     baseOf(reader.git, task, committed, targetTip),
-    withEdits(reader, task, committed),
+    // A task that is ending loses its worktree under this, but only once its edits are saved.
+    task.saved ??
+      withEdits(reader, task, committed).catch(
+        (error) => reader.store.tasks.get(task.id).saved ?? Promise.reject(error),
+      ),
   ]);
   return { from, to };
 }

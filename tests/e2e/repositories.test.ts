@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { containerTest } from "../support/engine.ts";
 import { TestProject } from "../support/project.ts";
 import { git, writeFiles } from "../support/scratch.ts";
-import { gitIsAtLeast } from "../support/task-tree.ts";
+import { gitIsAtLeast, newerGit } from "../support/task-tree.ts";
 
 const OFFLINE = { runner: "docker", docker: 'network = "none"' } as const;
 
@@ -63,6 +63,7 @@ for (const [layout, make] of Object.entries(LAYOUTS)) {
   (layout === "reftable" && !gitIsAtLeast(2, 45) ? test.skip : containerTest)(
     `R4: ${layout}`,
     async () => {
+      using _ = layout === "reftable" ? newerGit() : undefined;
       await using p = new TestProject({ ...OFFLINE, files: { "a.txt": "old\n", "deep/b.txt": "old\n" } });
       p.commit({ "a.txt": "one\n", "deep/b.txt": "one\n" });
       p.git("config", "uploadpack.allowFilter", "true");

@@ -6,7 +6,7 @@ import { listEdits, stage } from "../../src/guard/edits.ts";
 import { assertSound, inspectTree, repairTree } from "../../src/guard/guards.ts";
 import { openWorktree } from "../../src/guard/handle.ts";
 import { git, makeRepo, writeFiles } from "../support/scratch.ts";
-import { addSubmodule, gitIsAtLeast, taskTree } from "../support/task-tree.ts";
+import { addSubmodule, gitIsAtLeast, newerGit, taskTree } from "../support/task-tree.ts";
 
 const IDLE = { held: false, scan: true };
 const refusal = (tree) => assertSound(tree, { nested: true }).then(() => "", errorText);
@@ -119,6 +119,7 @@ test("status, diff and staging do not enter a staged repository, as plain `git a
 });
 
 test.skipIf(!gitIsAtLeast(2, 54))("hooks that the user's config defines do not run either", async () => {
+  using _ = newerGit();
   const { root, tree, marker } = taskTree();
   git(root, "config", "hook.own.command", marker.program);
   git(root, "config", "hook.own.event", "post-index-change");

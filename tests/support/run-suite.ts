@@ -32,4 +32,4 @@ if (skipped && !DOCKER_HOST) {
   console.log("The task lifecycle ran on the host-process runner.");
 }
 console.log(`${passed} passed, ${failed} failed, ${skipped} skipped`);
-process.exit(await tests.exited);
+process.exit((await tests.exited) || (process.env.CI && skipped ? 1 : 0));

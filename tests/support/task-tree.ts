@@ -43,8 +43,20 @@ export function addSubmodule(root: string, origin: string, path: string, files =
   git(root, "commit", "-qm", `Add ${path}`);
 }
 
+const PATH_WITH_NEWER_GIT = [process.env.NEWER_GIT, process.env.PATH].filter(Boolean).join(":");
+
+/** Until it is disposed, the git in the folder that NEWER_GIT names comes first on PATH. */
+export function newerGit() {
+  const { PATH } = process.env;
+  process.env.PATH = PATH_WITH_NEWER_GIT;
+  return { [Symbol.dispose]: () => void Object.assign(process.env, { PATH }) };
+}
+
 export function gitIsAtLeast(major: number, minor: number) {
-  return Bun.semver.satisfies(/\d+\.\d+\.\d+/.exec(git("/", "version"))[0], `>=${major}.${minor}.0`);
+  using _ = newerGit();
+  const isNewEnough = Bun.semver.satisfies(/\d+\.\d+\.\d+/.exec(git("/", "version"))[0], `>=${major}.${minor}.0`);
+  if (!isNewEnough && process.env.CI) throw new Error(`CI needs git ${major}.${minor}; set NEWER_GIT to its folder`);
+  return isNewEnough;
 }
 
 /** The paths of the repositories in a worktree that its base lacks. */
