@@ -2,6 +2,7 @@ import type { Database } from "bun:sqlite";
 import type { TranscriptEntry } from "./events.ts";
 import { indexDocuments } from "./search-index.ts";
 import { Table } from "./table.ts";
+import { inTransaction } from "./transaction.ts";
 
 /** An agent's session, captured from its file after a pairing or a builder's run. */
 export interface Conversation {
@@ -20,7 +21,7 @@ export class Conversations extends Table<Conversation> {
 
   /** Adds the entries that an earlier capture of the session did not have, and returns them. Nothing stored is removed. */
   capture(key: Pick<Conversation, "task" | "agent" | "session">, entries: TranscriptEntry[]): TranscriptEntry[] {
-    return this.db.transaction(() => {
+    return inTransaction(this.db, () => {
       const [known] = this.where("task IS ? AND agent = ? AND session = ?", key.task, key.agent, key.session);
       const fields = { ...key, updatedAt: Date.now() };
       const { id } = known ? this.updateRow(known.id, fields) : this.insertRow(fields);
@@ -33,7 +34,7 @@ export class Conversations extends Table<Conversation> {
       for (const { role, text, at } of added) insert.run(id, role, text, at);
       indexDocuments(this.db);
       return added;
-    })();
+    });
   }
 
   of(task: string): Conversation[] {

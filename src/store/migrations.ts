@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
 import { refused } from "../common/errors.ts";
+import { inTransaction } from "./transaction.ts";
 
 const FIRST = `
 CREATE TABLE tasks (
@@ -141,9 +142,9 @@ export function storeFormat(db: Database): number {
 
 /** Brings the store up to date in one transaction, so that a failure leaves it as it was. */
 export function migrate(db: Database): void {
-  db.transaction(() => {
+  inTransaction(db, () => {
     const steps = MIGRATIONS.slice(storeFormat(db));
     for (const step of steps) db.run(step);
     if (steps.length > 0) db.run(`PRAGMA user_version = ${STORE_FORMAT}`);
-  }).immediate();
+  });
 }

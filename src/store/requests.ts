@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
 import { indexDocuments } from "./search-index.ts";
+import { inTransaction } from "./transaction.ts";
 
 export interface Question {
   text: string;
@@ -22,10 +23,10 @@ export class Requests {
   ) {}
 
   raise(task: string, text: string): void {
-    this.db.transaction(() => {
+    inTransaction(this.db, () => {
       this.db.run("INSERT INTO questions (task, text, createdAt) VALUES (?, ?, ?)", [task, text, Date.now()]);
       indexDocuments(this.db);
-    })();
+    });
     this.changed(task);
   }
 

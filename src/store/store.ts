@@ -7,6 +7,7 @@ import { Conversations } from "./conversations.ts";
 import { migrate, STORE_FORMAT, storeFormat } from "./migrations.ts";
 import { Requests } from "./requests.ts";
 import { Tasks } from "./tasks.ts";
+import { inTransaction } from "./transaction.ts";
 import { Turns } from "./turns.ts";
 
 export const storePath = (project: Project): string => join(project.stateDir, "store.db");
@@ -33,7 +34,7 @@ export class Store {
   }
 
   transaction<T>(work: () => T): T {
-    return this.db.transaction(work)();
+    return inTransaction(this.db, work);
   }
 
   /** Grows with every write. */

@@ -1,5 +1,6 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
 import { indexDocuments } from "./search-index.ts";
+import { inTransaction } from "./transaction.ts";
 
 /** Rows of one table as objects. Column names are the fields' names, and come from the code alone. */
 export abstract class Table<Row extends { id: string | number }> {
@@ -36,11 +37,11 @@ export abstract class Table<Row extends { id: string | number }> {
 
   /** Whatever text it stores is searchable in the same transaction. */
   private write(sql: string, values: SQLQueryBindings[]): Row[] {
-    return this.db.transaction(() => {
+    return inTransaction(this.db, () => {
       const rows = this.rows(sql, values);
       indexDocuments(this.db);
       return rows;
-    })();
+    });
   }
 
   private rows(sql: string, values: SQLQueryBindings[]): Row[] {
