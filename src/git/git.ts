@@ -1,5 +1,6 @@
 import type { Env } from "../common/env.ts";
 import { errorCode, failed, type LazyError } from "../common/errors.ts";
+import { feedAll } from "../common/pipe.ts";
 import { keepFirst } from "../common/text.ts";
 
 /** A full object name, in either hash format. */
@@ -99,12 +100,7 @@ export class Git {
   /** Runs git to its end. Any exit code that is not allowed throws. */
   async result(args: string[], options: GitOptions = {}): Promise<GitResult> {
     const child = this.spawn(args, options);
-    // If git exits before reading its input, its exit code tells why.
-    const feed = async (): Promise<void> => {
-      if (options.stdin) await child.stdin.write(options.stdin);
-      await child.stdin.end();
-    };
-    feed().catch(() => {});
+    void feedAll(child.stdin, options.stdin);
     const [stdout, stderr, code] = await Promise.all([
       new Response(child.stdout).arrayBuffer(),
       new Response(child.stderr).text(),

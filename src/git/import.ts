@@ -1,4 +1,5 @@
 import { errorText, refused } from "../common/errors.ts";
+import { feed } from "../common/pipe.ts";
 import { type Git, gitFailure, type ObjectId } from "./git.ts";
 
 /** Where a container sees the project's objects, read-only. */
@@ -31,10 +32,10 @@ export async function importPack(
       }
       if (child.exitCode !== null) break;
       // Git stops reading at the first bad object; its exit code tells why.
-      await Promise.all([child.stdin.write(chunk), child.stdin.flush()]).catch(() => {});
+      await feed(child.stdin, chunk);
     }
   } finally {
-    await Promise.resolve(child?.stdin.end()).catch(() => {});
+    if (child) await feed(child.stdin);
   }
   if (child && (await child.exited) !== 0) {
     const reason = errorText(gitFailure(["index-pack"], await new Response(child.stderr).text()));

@@ -2,6 +2,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorCode, errorText, failed, refused } from "../common/errors.ts";
 import { unlessMissing } from "../common/files.ts";
+import { feed } from "../common/pipe.ts";
 import { count, keepFirst } from "../common/text.ts";
 import { changesBetween, GITLINK_MODE } from "./changes.ts";
 import { type Git, gitFailure, type ObjectId } from "./git.ts";
@@ -124,8 +125,7 @@ export async function moveBranch(git: Git, { branch, from, to, why, follow }: Br
   const replies = child.stdout.getReader();
   /** If lazy dies before "commit", git sees the end of its input and gives the lock back. */
   const step = async (commands: string, last: string): Promise<void> => {
-    child.stdin.write(`${commands}${last}\n`);
-    await child.stdin.flush();
+    await feed(child.stdin, `${commands}${last}\n`);
     for (let seen = ""; !seen.includes(`${last}: ok`); ) {
       const { value, done } = await replies.read();
       if (done) throw gitFailure(args, await new Response(child.stderr).text());
@@ -140,7 +140,7 @@ export async function moveBranch(git: Git, { branch, from, to, why, follow }: Br
     await follow?.();
     await step("", "commit");
   } finally {
-    await Promise.resolve(child.stdin.end()).catch(() => {});
+    await feed(child.stdin);
     await child.exited;
   }
 }

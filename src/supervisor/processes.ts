@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { failed } from "../common/errors.ts";
+import { feedAll } from "../common/pipe.ts";
 import type { Exit, Program } from "../link/protocol.ts";
 
 /** Between SIGTERM and SIGKILL. */
@@ -71,8 +72,7 @@ export class Processes {
     take: (stream: "stdout" | "stderr", bytes: Uint8Array) => Promise<void> | void,
   ): { child: PipedChild; exit: Promise<Exit> } {
     const child = this.spawn(program);
-    // A program may exit without reading its input.
-    Promise.all([child.stdin.write(program.stdin ?? ""), child.stdin.end()]).catch(() => {});
+    void feedAll(child.stdin, program.stdin);
     return { child, exit: this.drain(child, take) };
   }
 

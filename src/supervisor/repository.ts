@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import type { Env } from "../common/env.ts";
 import { errorText, failed } from "../common/errors.ts";
 import { readText } from "../common/files.ts";
+import { feedAll } from "../common/pipe.ts";
 import { readGitConfig } from "../git/config.ts";
 import { Git, type GitPlace, type ObjectId } from "../git/git.ts";
 import { identityEnv, userIdentity } from "../git/identity.ts";
@@ -118,7 +119,7 @@ export class Repository {
   /** Objects that are borrowed from the host are left out. */
   async pack(revisions: Uint8Array, at?: RepositoryAt): Promise<ReadableStream<Uint8Array>> {
     const child = new Git(this.placeOf(at)).spawn(["pack-objects", "--revs", "--stdout", "--local", "-q"]);
-    await Promise.all([child.stdin.write(revisions), child.stdin.end()]);
+    await feedAll(child.stdin, revisions);
     return child.stdout;
   }
 
