@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { readUntrusted } from "../common/files.ts";
+import { feed } from "../common/pipe.ts";
 import type { Change } from "./changes.ts";
 import { Git, gitFailure, type ObjectId } from "./git.ts";
 
@@ -66,9 +67,8 @@ export class ScratchTree implements Disposable {
       git.spawn(["hash-object", "-w", "--stdin", `--path=${path}`]),
     ];
     const output = Promise.all([new Response(writer.stdout).text(), new Response(writer.stderr).text()]);
-    for await (const chunk of reader.stdout)
-      await Promise.all([writer.stdin.write(chunk), writer.stdin.flush()]).catch(() => {});
-    await Promise.resolve(writer.stdin.end()).catch(() => {});
+    for await (const chunk of reader.stdout) await feed(writer.stdin, chunk);
+    await feed(writer.stdin);
     const [[cleaned, stderr], ...codes] = await Promise.all([output, reader.exited, writer.exited]);
     if (codes.some((code) => code !== 0)) throw gitFailure([`filter ${filter} on ${path}`], stderr);
     return cleaned.trim();

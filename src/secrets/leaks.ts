@@ -1,4 +1,5 @@
 import { refused } from "../common/errors.ts";
+import { feedAll } from "../common/pipe.ts";
 import { count, keepFirst, printable } from "../common/text.ts";
 import { type Git, gitFailure, type ObjectId } from "../git/git.ts";
 import { linesOf, mask, spellings } from "./mask.ts";
@@ -55,9 +56,7 @@ async function tally(git: Git, ids: ObjectId[], needles: Buffer[]): Promise<Tall
   const args = ["cat-file", "--batch", "--buffer"];
   const child = git.spawn(args);
   const stderr = new Response(child.stderr).text();
-  child.stdin.write(`${[...new Set(ids)].join("\n")}\n`);
-  // If git exits before reading its input, its exit code tells why.
-  Promise.resolve(child.stdin.end()).catch(() => {});
+  void feedAll(child.stdin, `${[...new Set(ids)].join("\n")}\n`);
 
   const overlap = needles.reduce((longest, needle) => Math.max(longest, needle.length), 0);
   let [header, id, left, tail] = ["", "", 0, Buffer.alloc(0)];
